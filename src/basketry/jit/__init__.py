@@ -1,0 +1,36 @@
+"""The only place that sets Numba's options.
+
+`kernel` marks a function that Python calls. `subroutine` and `inlined` mark functions that only kernels call.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+
+from basketry.jit.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)
+
+_COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Without Numba's runtime (`_nrt`), passing an array costs no atomic reference count. Checked builds need it for slices.
+_INTERNAL = {**_COMMON, "no_cpython_wrapper": True, "_nrt": BOUNDS_CHECKED}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, keep the result on disk, and release the GIL while running."""
+    dispatcher = numba.njit(**_COMMON)(function)
+    dispatcher._cache = KernelCache(function)
+    return dispatcher
+
+
+def subroutine(function: Function) -> Function:
+    """Compile as part of the kernels that call it. It cannot allocate or return a new array."""
+    return numba.njit(**_INTERNAL)(function)
+
+
+def inlined(function: Function) -> Function:
+    """A subroutine that is copied into its callers, so that passing it a tuple of arrays costs nothing."""
+    return numba.njit(**_INTERNAL, forceinline=True)(function)

@@ -1,0 +1,136 @@
+"""The memory and the cores that a call may use."""
+
+import os
+import re
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+from basketry.errors import InputError, LimitError
+from basketry.options import whole_number
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+MIB = 2**20
+_SHARE_OF_FREE_MEMORY = 0.8
+_SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
+# For cgroups 2 and 1: where the groups are mounted, the files of the limit and of the use, and the reclaimable part.
+_CGROUP_LAYOUTS = {
+    "": ("/sys/fs/cgroup", "memory.max", "memory.current", ("inactive_file", "active_file")),
+    "memory": (
+        "/sys/fs/cgroup/memory",
+        "memory.limit_in_bytes",
+        "memory.usage_in_bytes",
+        ("total_inactive_file", "total_active_file"),
+    ),
+}
+
+
+def parse_size(size: int | str) -> int:
+    """Bytes from a number, or from text such as `"512MiB"` or `"2GB"`."""
+    if not isinstance(size, str):
+        return whole_number(size, "memory_limit")
+    if not (match := _SIZE.fullmatch(size)):
+        raise InputError(f"memory_limit must be a size such as '512MiB' or '2GB', not {size!r}.")
+    number, prefix, binary = match.groups()
+    return int(float(number) * (1024 if binary else 1000) ** " kmgt".index((prefix or " ").lower()))
+
+
+def show_size(size: float) -> str:
+    for unit in ("bytes", "KiB", "MiB", "GiB", "TiB"):
+        if size < 1024 or unit == "TiB":
+            break
+        size /= 1024
+    return f"{size:,.4g} {unit}"
+
+
+def _room_in_containers() -> Iterator[int]:
+    """What each control group around this process still allows. Cached files do not count: the system drops them."""
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controller, group = line.split(":", 2)
+            if controller not in _CGROUP_LAYOUTS:
+                continue
+            mount, limit_file, usage_file, reclaimable = _CGROUP_LAYOUTS[controller]
+            for level in (Path(group), *Path(group).parents):
+                folder = Path(f"{mount}{level}")
+                with suppress(OSError, ValueError):
+                    limit = int((folder / limit_file).read_text())
+                    if limit < psutil.virtual_memory().total:
+                        stat = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                        cached = sum(int(stat.get(name, 0)) for name in reclaimable)
+                        yield limit - int((folder / usage_file).read_text()) + cached
+
+
+def free_memory() -> int:
+    """What this process could still take, within its machine and its container."""
+    return min([psutil.virtual_memory().available, *_room_in_containers()])
+
+
+class Budget:
+    """A bound on resident memory: on what a call adds, or on the whole process. Ask it before a large allocation."""
+
+    def __init__(self, limit: int | str | None = None, *, whole_process: bool = False) -> None:
+        self._process = psutil.Process()
+        resident = self._process.memory_info().rss
+        self._baseline = 0 if whole_process else resident
+        usable = resident - self._baseline + int(free_memory() * _SHARE_OF_FREE_MEMORY)
+        self.limit = usable if limit is None else min(parse_size(limit), usable)
+        self._set_by_user = self.limit < usable
+
+    @classmethod
+    def of(cls, memory_limit: "int | str | Budget | None") -> "Budget":
+        return memory_limit if isinstance(memory_limit, Budget) else cls(memory_limit)
+
+    def available(self) -> int:
+        return self.limit - (self._process.memory_info().rss - self._baseline)
+
+    def require(self, size: int, purpose: str, advice: str = "") -> None:
+        """Raise unless `size` more bytes fit. `purpose` completes "Not enough memory ..."."""
+        if size > self.available():
+            bound = "memory_limit allows" if self._set_by_user else "this machine has free"
+            remedy = " A higher memory_limit gives it more." if self._set_by_user else ""
+            raise LimitError(
+                f"Not enough memory {purpose}: it needs more than the {show_size(self.limit)} that {bound}."
+                f"{remedy} {advice}".strip()
+            )
+
+
+def thread_count(threads: int | None) -> int:
+    """The number asked for, or one for each core that this process may use."""
+    if threads is not None:
+        return whole_number(threads, "threads")
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def parallel_map(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
+    """`map` on several threads, in order, and never more than a few jobs ahead. Keep each job under a second.
+
+    The threads last for this call only, which keeps forks and concurrent callers safe.
+    """
+    jobs = iter(jobs)
+    first = list(islice(jobs, 2 if threads > 1 else 0))
+    alone, jobs = len(first) < 2, chain(first, jobs)
+    del first
+    if alone:
+        yield from map(work, jobs)
+        return
+    pool = ThreadPoolExecutor(threads, f"basketry-{threading.get_ident()}")
+    running: deque[Future[Result]] = deque()
+    try:
+        for job in jobs:
+            running.append(pool.submit(work, job))
+            if len(running) > threads + 1:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
