@@ -1,0 +1,1 @@
+"""Association rules: finding them, measuring them, pruning them and recommending from them."""
