@@ -1,0 +1,48 @@
+"""Reading many bytes of text in one instruction. The text must go on for `PADDING` bytes past its end."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from basketry.jit.machine import element_address
+
+STRIDE = 64
+PADDING = 2 * STRIDE
+
+_BYTE, _WORD = ir.IntType(8), ir.IntType(64)
+_STRIDE_OF_BYTES = ir.VectorType(_BYTE, STRIDE)
+
+
+def _load(builder: Any, address: Any, kind: Any) -> Any:
+    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
+
+
+def _in_every_lane(builder: Any, byte: Any) -> Any:
+    lanes, index = _STRIDE_OF_BYTES(None), ir.IntType(32)
+    lanes = builder.insert_element(lanes, builder.trunc(byte, _BYTE), index(0))
+    return builder.shuffle_vector(lanes, lanes, ir.VectorType(index, STRIDE)(None))
+
+
+@intrinsic
+def word_at(_: Any, text: Any, position: Any) -> Any:
+    """The eight bytes from `position`, the first of them lowest."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _load(builder, element_address(context, builder, text, arguments[0], arguments[1], 8), _WORD)
+
+    return types.int64(text, types.intp), generate
+
+
+@intrinsic
+def bytes_between(_: Any, text: Any, position: Any, least: Any, most: Any) -> Any:
+    """A bit for each of the `STRIDE` bytes from `position`, set where `least <= byte <= most`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = element_address(context, builder, text, arguments[0], arguments[1], STRIDE)
+        above_least = builder.sub(_load(builder, address, _STRIDE_OF_BYTES), _in_every_lane(builder, arguments[2]))
+        span = _in_every_lane(builder, builder.sub(arguments[3], arguments[2]))
+        return builder.bitcast(builder.icmp_unsigned("<=", above_least, span), _WORD)
+
+    return types.int64(text, types.intp, types.int64, types.int64), generate

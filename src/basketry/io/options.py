@@ -1,0 +1,95 @@
+"""How a source is to be read, checked once. Nothing here loads Numba or reads data."""
+
+import codecs
+import difflib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+from basketry.errors import InputError
+from basketry.options import one_of, whole_number
+
+if TYPE_CHECKING:
+    from basketry.vocabulary import Vocabulary
+
+Layout = Literal["baskets", "long", "onehot", "table"]
+Format = Literal["fimi", "spmf", "csv", "tsv", "jsonl", "parquet", "xlsx", "arff"]
+
+MAX_LINE_BYTES = 64 * 2**20
+MAX_BASKET_ITEMS = 1_000_000
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True, eq=False)
+class ReadOptions:
+    """The options of `basketry.read`, which describes them. None leaves the choice to the reader."""
+
+    layout: Layout | None = None
+    basket: Any = None
+    item: Any = None
+    weight: Any = None
+    time: Any = None
+    ignore: Any = None
+    bins: int | None = None
+    input_format: Format | None = None
+    sep: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    sheet: str | None = None
+    time_format: str | None = None
+    like: "Vocabulary | None" = None
+    remark: Callable[[str], object] | None = None
+
+    def __post_init__(self) -> None:
+        for option, choices in (("layout", Layout), ("input_format", Format)):
+            if (value := getattr(self, option)) is not None:
+                one_of(value, option, get_args(choices))
+        for option in ("bins", "skip_rows"):
+            if (value := getattr(self, option)) is not None:
+                whole_number(value, option, least=0)
+        if self.sep is not None:
+            object.__setattr__(self, "sep", _separator(self.sep))
+        if self.encoding is not None:
+            object.__setattr__(self, "encoding", _codec(self.encoding))
+
+    def updated(self, options: dict[str, Any]) -> "ReadOptions":
+        known = [field.name for field in fields(self)]
+        for name in options.keys() - known:
+            nearest = "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, known, n=1))
+            raise InputError(f"{name} is not an option for reading.{nearest}")
+        given = {name: value for name, value in options.items() if value is not None}
+        return replace(self, **given) if given else self
+
+    def columns(self, option: str) -> list[Any]:
+        """The columns that an option names."""
+        value = getattr(self, option)
+        if value is None or (option == "weight" and self.weights_are_listed):
+            return []
+        return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+    @property
+    def weights_are_listed(self) -> bool:
+        return isinstance(self.weight, Iterable) and not isinstance(self.weight, str)
+
+    @property
+    def column_options(self) -> list[str]:
+        """Those of the given options that only a table can satisfy."""
+        named = [option for option in ("basket", "item", "weight", "time", "ignore") if self.columns(option)]
+        return named + ["layout"] * (self.layout not in (None, "baskets"))
+
+
+def _separator(sep: Any) -> str:
+    character = _SEPARATOR_NAMES.get(sep, sep) if isinstance(sep, str) else ""
+    if len(character) != 1 or not character.isascii() or character in '"\r\n':
+        raise InputError(f"sep must be one ASCII character, such as ';', or 'tab' or 'space', not {sep!r}.")
+    return character
+
+
+def _codec(encoding: Any) -> str:
+    try:
+        "a".encode(encoding)
+    except (LookupError, TypeError):
+        raise InputError(f"encoding must be a name such as 'cp1252', 'utf-16' or 'gbk', not {encoding!r}.") from None
+    return codecs.lookup(encoding).name

@@ -1,0 +1,175 @@
+"""The way in: any source, read whole or a batch at a time."""
+
+import os
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from basketry.baskets import BasketHolder, Baskets, Scan
+from basketry.errors import InputError
+from basketry.io.files import expand
+from basketry.io.formats import read_files
+from basketry.io.iterables import read_iterable
+from basketry.io.keys import Keys
+from basketry.io.labels import basket_too_large
+from basketry.io.options import MAX_BASKET_ITEMS, ReadOptions
+from basketry.io.reading import Batch, Reading
+from basketry.io.weights import listed_weights, too_heavy, total_of, weighted
+from basketry.options import MAX_COUNT
+from basketry.progress import Progress
+from basketry.resources import MIB, Budget, thread_count
+from basketry.rows import Rows, concatenate
+
+_CELLS_PER_BATCH = 1 << 22
+_NO_OPTIONS = ReadOptions()
+
+
+class Source:
+    """A source with the options to read it by. Nothing is read until it is mined, and then a batch at a time."""
+
+    def __init__(self, source: Any, **options: Any) -> None:
+        inner = isinstance(source, Source)
+        self.data: Any = source.data if inner else source
+        self.options: ReadOptions = (source.options if inner else _NO_OPTIONS).updated(options)
+
+
+def read(
+    source: Any,
+    *,
+    memory_limit: int | str | Budget | None = None,
+    threads: int | None = None,
+    progress: Progress | bool | None = None,
+    **options: Any,
+) -> Baskets:
+    """Read a source into memory, to be mined many times."""
+    source = Source(source, **options)
+    if (held := _held(source)) is not None:
+        return held
+    budget = Budget.of(memory_limit)
+    with Progress(progress if isinstance(progress, bool | None) else False) as own:
+        bar = progress if isinstance(progress, Progress) else own
+        return _collect(source, Reading(source.options, budget, thread_count(threads), bar, wants_keys=True))
+
+
+def scan(
+    source: Any,
+    *,
+    budget: Budget | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Scan:
+    """One pass over a source, in bounded batches. Close `batches` to stop early and free its files at once."""
+    source = Source(source, **options)
+    if (held := _held(source)) is not None:
+        return Scan(held.vocabulary, held.rows.pieces(_CELLS_PER_BATCH))
+    reading = Reading(source.options, budget or Budget(), thread_count(threads), progress or Progress(False), False)
+    return Scan(reading.vocabulary, _counted_rows(_batches(source, reading)))
+
+
+def _held(source: Source) -> Baskets | None:
+    """The baskets of a source that is already in our encoding."""
+    data, options = source.data, source.options
+    if isinstance(data, BasketHolder):
+        data = data.to_baskets()
+    if not isinstance(data, Baskets):
+        return None
+    _refuse_column_options(options)
+    if not options.weights_are_listed:
+        return data
+    (batch,) = _checked(weighted([Batch(data.rows)], listed_weights(options.weight)))
+    return _without_placeholders(Baskets(batch.rows, data.vocabulary, data.keys, data.times))
+
+
+def _refuse_column_options(options: ReadOptions) -> None:
+    if named := options.column_options:
+        raise InputError(f"{named[0]} is for a table with columns, and this source is already a list of baskets.")
+
+
+def _paths(data: Any) -> list[str] | None:
+    """The files that a source names. A list of strings that are not files is a mistaken list of baskets."""
+    if isinstance(data, str | os.PathLike):
+        return expand(data)
+    if not isinstance(data, list | tuple) or not data or not all(isinstance(one, str | os.PathLike) for one in data):
+        return None
+    first = data[0]
+    if isinstance(first, str) and first != "-" and not os.path.exists(first) and not set(first) & set("./\\*?"):
+        raise InputError(
+            f"There is no file {first[:60]!r}. If it is meant as a basket: a basket is a list of items, not a string."
+        )
+    return [path for one in data for path in expand(one)]
+
+
+def _batches(source: Source, reading: Reading) -> Iterator[Batch]:
+    data, options = source.data, source.options
+    if (paths := _paths(data)) is not None:
+        batches = read_files(paths, reading)
+    elif isinstance(data, Iterable) and not isinstance(data, bytes | Mapping):
+        _refuse_column_options(options)
+        batches = read_iterable(data, reading)
+    else:
+        raise InputError(
+            f"Cannot read baskets from a {type(data).__name__}. Give a path, a list of lists, a table or a matrix."
+        )
+    if options.weights_are_listed:
+        batches = weighted(batches, listed_weights(options.weight))
+    n_baskets = 0
+    for batch in _checked(batches):
+        n_baskets += int(batch.rows.counts.sum())
+        yield batch
+    if options.remark is not None:
+        how = f" ({'; '.join(reading.descriptions)})" if reading.descriptions else ""
+        options.remark(f"Read {n_baskets:,} baskets of {len(reading.vocabulary):,} items{how}.")
+
+
+def _checked(batches: Iterable[Batch]) -> Iterator[Batch]:
+    total = 0
+    for batch in batches:
+        total += total_of(batch.rows.counts)
+        if total > MAX_COUNT:
+            raise too_heavy()
+        if len(batch.rows.items) > MAX_BASKET_ITEMS and (longest := int(batch.rows.lengths.max())) > MAX_BASKET_ITEMS:
+            raise basket_too_large(longest)
+        yield batch
+
+
+def _counted_rows(batches: Iterable[Batch]) -> Iterator[Rows]:
+    for rows, _, _ in batches:
+        yield rows if rows.counts.all() else rows.take(rows.counts > 0)
+
+
+def _collect(source: Source, reading: Reading) -> Baskets:
+    batches: list[Batch] = []
+    size = 0
+    for batch in _batches(source, reading):
+        batches.append(batch)
+        size += batch.rows.nbytes
+        if size > 8 * MIB:
+            # Joining the batches copies them.
+            reading.budget.require(size, "to hold these baskets", "Give the file itself to mine, which streams it.")
+    keys, times = None, None
+    if batches and all(batch.keys is not None for batch in batches):
+        import polars as pl
+
+        keys = Keys(pl.concat([batch.keys for batch in batches], how="vertical_relaxed"))
+    if batches and all(batch.times is not None for batch in batches):
+        times = np.concatenate([batch.times for batch in batches])
+    rows = concatenate([batch.rows for batch in batches])
+    return _without_placeholders(Baskets(rows, reading.vocabulary, keys, times))
+
+
+def _without_placeholders(baskets: Baskets) -> Baskets:
+    """Without the rows that count for nothing. The others keep their keys, or else their positions as keys."""
+    if baskets.rows.counts.all():
+        return baskets
+    kept = np.flatnonzero(baskets.rows.counts)
+    keys: Sequence[Any] = array("q", kept.tobytes())
+    if isinstance(baskets.keys, Keys):
+        keys = Keys(baskets.keys.frame[kept])
+    elif baskets.keys is not None:
+        keys = [baskets.keys[position] for position in kept.tolist()]
+    return Baskets(
+        baskets.rows.take(kept), baskets.vocabulary, keys, None if baskets.times is None else baskets.times[kept]
+    )
