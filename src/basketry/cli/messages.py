@@ -1,0 +1,43 @@
+"""What the command line says on standard error."""
+
+import re
+import sys
+
+from basketry.output.terminal import printable
+
+_WITH_UNDERSCORES = (
+    "min_support|min_count|top_k|min_len|max_len|max_results|memory_limit|min_confidence|min_lift|"
+    "max_antecedent_len|max_consequent_len|n_baskets|n_items|basket_len|pattern_len|n_patterns|"
+    "input_format|skip_rows|time_format"
+)
+_SINGLE_WORDS = (
+    "kind|layout|basket|item|weight|time|sep|encoding|format|algorithm|threads|include|exclude|sheet|ignore|bins|header"
+)
+# Text in quotes is the user's own, and stays as it is.
+_PYTHON_WORDS = re.compile(
+    rf"""(?P<quoted>(?<!\w)'[^']*'|"[^"]*")"""
+    rf"|(?<![\w/.-])(?:(?P<assigned>{_WITH_UNDERSCORES}|{_SINGLE_WORDS})=|(?P<named>{_WITH_UNDERSCORES})(?![\w/]|\.\w))"
+)
+
+
+def _as_option(match: re.Match[str]) -> str:
+    if match["quoted"]:
+        return match[0]
+    option = "--" + (match["assigned"] or match["named"]).replace("_", "-")
+    return f"{option} " if match["assigned"] else option
+
+
+def in_command_line_words(message: str) -> str:
+    """`min_count` becomes `--min-count`, and `kind='closed'` becomes `--kind 'closed'`."""
+    spelled = _PYTHON_WORDS.sub(_as_option, message)
+    return spelled.replace("--header True", "--header").replace("--header False", "--no-header")
+
+
+def remark(message: str) -> None:
+    """Say something on standard error. The text may hold users' labels."""
+    print("basketry:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+
+
+def explain(message: str) -> None:
+    """Pass on a message of the library's, with options spelled as they are typed here."""
+    remark(in_command_line_words(message))

@@ -1,0 +1,1 @@
+"""Every way out: frames, text for people, and files."""

@@ -1,0 +1,98 @@
+"""Results as Polars and pandas frames."""
+
+import datetime
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from basketry.errors import BasketryError, InputError
+from basketry.output.labels import common_type, in_label_order, plain
+from basketry.results import ResultTable
+from basketry.rows import Int64s, Rows
+from basketry.vocabulary import Label, Vocabulary
+
+DTYPES: dict[type, Any] = {
+    str: pl.String,
+    int: pl.Int64,
+    float: pl.Float64,
+    bool: pl.Boolean,
+    bytes: pl.Binary,
+    datetime.date: pl.Date,
+}
+
+
+def list_column(rows: Rows, values: pl.Series) -> pl.Series:
+    """For each row, the list of `values[item]`. No row may be empty."""
+    owners = pl.Series(np.repeat(np.arange(rows.n_rows, dtype=np.uint32), rows.lengths)).set_sorted()
+    cells = pl.DataFrame({"row": owners, "value": values.gather(rows.items)})
+    return cells.group_by("row", maintain_order=True).agg("value")["value"]
+
+
+def python_lists(rows: Rows, labels: Sequence[Any]) -> list[list[Any]]:
+    cells = list(map(labels.__getitem__, rows.items.tolist()))
+    return [cells[start:stop] for start, stop in pairwise(rows.offsets.tolist())]
+
+
+def label_series(labels: Sequence[Label], kind: type) -> pl.Series:
+    return pl.Series(labels if kind is str else list(map(plain, labels)), dtype=DTYPES[kind])
+
+
+def item_frame(columns: dict[str, Rows], vocabulary: Vocabulary) -> pl.DataFrame:
+    """Sets of items as columns of lists. Labels of mixed or unusual types make columns of Python objects."""
+    ordered, labels = in_label_order(columns, vocabulary)
+    if (kind := common_type(vocabulary.labels)) is None:
+        lists = {name: pl.Series(python_lists(rows, labels), dtype=pl.Object) for name, rows in ordered.items()}
+        return pl.DataFrame(lists)
+    values = label_series(labels, kind)
+    return pl.DataFrame({name: list_column(rows, values) for name, rows in ordered.items()})
+
+
+def number_frame(table: ResultTable) -> pl.DataFrame:
+    return pl.DataFrame({name: table.numbers(name) for name in table.number_names()})
+
+
+def to_polars(table: ResultTable) -> pl.DataFrame:
+    return item_frame(table.item_columns(), table.vocabulary).hstack(number_frame(table))
+
+
+def to_pandas(table: ResultTable) -> Any:
+    try:
+        import pandas as pd
+    except ImportError as error:
+        raise BasketryError("to_pandas() needs pandas: pip install pandas. to_polars() needs nothing more.") from error
+    ordered, labels = in_label_order(table.item_columns(), table.vocabulary)
+    lists = {name: pd.Series(python_lists(rows, labels), dtype=object) for name, rows in ordered.items()}
+    return pd.DataFrame(lists | {name: table.numbers(name) for name in table.number_names()})
+
+
+def sort_order(table: ResultTable, by: list[str], descending: bool | None) -> Int64s:
+    """The positions of the rows in sorted order. Ties keep their order, and undefined measures come last."""
+    if not by:
+        raise InputError("sort needs the name of a column.")
+    columns = table.item_columns()
+    keys = pl.DataFrame({str(place): _sort_key(table, name) for place, name in enumerate(by)})
+    downward = [name not in columns if descending is None else bool(descending) for name in by]
+    order = pl.arg_sort_by(keys.columns, descending=downward, nulls_last=True, maintain_order=True)
+    return keys.select(order).to_series().to_numpy().astype(np.int64)
+
+
+def _sort_key(table: ResultTable, name: str) -> pl.Series:
+    if not isinstance(name, str) or name not in table.item_columns():
+        return pl.Series(table.values(name), nan_to_null=True)
+    ordered, labels = in_label_order({name: table.item_columns()[name]}, table.vocabulary)
+    return list_column(ordered[name], pl.int_range(len(labels), dtype=pl.Int32, eager=True))
+
+
+def evaluate(table: ResultTable, condition: Any) -> Any:
+    """The value of a Polars expression for each row. Anything else is returned as it is."""
+    if not isinstance(condition, pl.Expr):
+        return condition
+    only_numbers = set(table.number_names()) >= set(condition.meta.root_names()) != set()
+    try:
+        frame = number_frame(table) if only_numbers else to_polars(table)
+        return frame.with_columns(passed=condition.fill_null(False))["passed"].to_numpy()
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"The condition cannot be used: {str(error).splitlines()[0]}") from error
