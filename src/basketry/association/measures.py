@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from basketry.association.fisher import upper_tails
 from basketry.errors import InputError
+from basketry.results import supports
 
 Floats = NDArray[np.float64]
 
@@ -95,13 +96,13 @@ def _either(counts: Counts) -> Any:
 
 
 MEASURES: dict[str, Callable[[Counts], NDArray[Any]]] = {
-    "support": lambda counts: counts.both / counts.n_baskets,
+    "support": lambda counts: supports(counts.both, counts.n_baskets),
     "confidence": confidence,
     "lift": lift,
     "antecedent_count": lambda counts: counts.antecedent,
     "consequent_count": lambda counts: counts.consequent,
-    "antecedent_support": lambda counts: counts.antecedent / counts.n_baskets,
-    "consequent_support": lambda counts: counts.consequent / counts.n_baskets,
+    "antecedent_support": lambda counts: supports(counts.antecedent, counts.n_baskets),
+    "consequent_support": lambda counts: supports(counts.consequent, counts.n_baskets),
     "representativity": lambda counts: np.ones(len(counts.both)),
     "leverage": lambda counts: _excess(counts) / float(counts.n_baskets) ** 2,
     "conviction": conviction,

@@ -1,0 +1,209 @@
+"""Recommendations: the items that a basket lacks, from the rules whose antecedents it holds.
+
+An offer is one item of one rule's consequent. Offers are ranked once, so the kernel compares only their ranks.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from basketry.association.trie import ROOT, Trie, Walk, add_path, queue_children, rarest_first
+from basketry.baskets import Baskets
+from basketry.errors import InputError
+from basketry.io.keys import Keys
+from basketry.io.sources import read
+from basketry.jit import inlined, kernel
+from basketry.output.frames import item_frame, label_series, number_frame
+from basketry.output.labels import common_type, in_label_order
+from basketry.resources import Budget, parallel_map, thread_count
+from basketry.rows import Int32s, Int64s, Rows, offsets_of, sort_run
+from basketry.vocabulary import Label, Text, Vocabulary
+
+if TYPE_CHECKING:
+    from basketry.association.table import Rules
+
+_CELLS_PER_CALL = 1 << 18
+_CELLS_PER_JOB = 1 << 14
+_PICKS_PER_JOB = 1 << 20
+_BYTES_PER_OFFER = 120
+_BYTES_PER_PICK = 300
+_UNOFFERED, _IN_BASKET = 2**31 - 1, -1
+
+
+class _Offers(NamedTuple):
+    """The offers of node `n` are `ranks[starts[n]:starts[n + 1]]`, best first. `items` has the item of each rank."""
+
+    starts: Int64s
+    ranks: Int32s
+    items: Int32s
+
+
+class _Tally(NamedTuple):
+    """For one basket: the best rank of each item, and a list of the items that have one."""
+
+    best: Int32s
+    offered: Int32s
+
+
+class Recommender:
+    """Rules arranged for look-up. Any number of threads may use one."""
+
+    def __init__(self, rules: "Rules", by: str) -> None:
+        budget = Budget()
+        budget.require(len(rules.consequents.items) * _BYTES_PER_OFFER, "to index these rules", "Filter them first.")
+        self._rules = rules.with_measures() if by == "count" else rules.with_measures(by)
+        # A copy, because the vocabulary of a tree goes on growing.
+        self._vocabulary = Vocabulary(rules.vocabulary.labels)
+        self._new_ids = rarest_first(rules.antecedents, len(self._vocabulary))
+        self._labels = [self._vocabulary.labels[item] for item in np.argsort(self._new_ids).tolist()]
+        self._label_type = common_type(self._labels)
+        self._trie, nodes = Trie.empty(), []
+        for piece in rules.antecedents.pieces(_CELLS_PER_CALL):
+            self._trie = self._trie.with_room(len(piece.items), budget)
+            nodes.append(_add_antecedents(self._trie, piece.recoded(self._new_ids).sorted_within()))
+        ranked = self._ranked_offers(np.concatenate(nodes), by)
+        nodes_by_rank = ranked["node"].to_numpy()
+        self._rule_of_rank = ranked["rule"].to_numpy()
+        self._offers = _Offers(
+            offsets_of(np.bincount(nodes_by_rank, minlength=self._trie.n_nodes[0])),
+            np.argsort(nodes_by_rank, kind="stable").astype(np.int32),
+            ranked["item"].to_numpy().copy(),
+        )
+
+    def _ranked_offers(self, nodes: Int32s, by: str) -> pl.DataFrame:
+        """Best first, and for each antecedent and item only the best. Of equal rules, the shorter is better."""
+        rules = self._rules
+        _, labels = in_label_order({"consequent": rules.consequents}, self._vocabulary)
+        label_ranks = np.zeros(len(self._vocabulary), np.int32)
+        label_ranks[[self._vocabulary.ids[label] for label in labels]] = np.arange(len(labels))
+        owners = np.repeat(np.arange(len(rules)), rules.consequents.lengths)
+        offers = {
+            "score": rules.numbers(by)[owners],
+            "count": rules.counts[owners],
+            "label": label_ranks[rules.consequents.items],
+            "length": rules.values("len")[owners],
+            "rule": owners,
+            "node": nodes[owners],
+            "item": self._new_ids[rules.consequents.items],
+        }
+        order = {"score": by != "fisher_p", "count": True, "label": False, "length": False, "rule": False}
+        ranked = pl.DataFrame(offers).sort(list(order), descending=list(order.values()))
+        return ranked.select("rule", "node", "item").unique(["node", "item"], keep="first", maintain_order=True)
+
+    def recommend(self, source: Any, k: int, **options: Any) -> pl.DataFrame:
+        budget = options["memory_limit"] = Budget.of(options.get("memory_limit"))
+        baskets = read(source, **options)
+        rows = baskets.rows.recoded(self._ids_of(baskets.vocabulary))
+        k = min(k, max(len(self._labels), 1))
+        picks, n_picks = [], 0
+        for picked in parallel_map(partial(self._pick, k), _jobs(rows, k), thread_count(options.get("threads"))):
+            picks.append(picked)
+            n_picks += len(picked.items)
+            budget.require(n_picks * _BYTES_PER_PICK, "for the recommendations", "Lower k, or give fewer baskets.")
+        lengths = np.concatenate([picked.lengths for picked in picks])
+        return self._frame(baskets, lengths, np.concatenate([picked.items for picked in picks]))
+
+    def _ids_of(self, vocabulary: Vocabulary) -> Int32s:
+        """Our id of each of the baskets' items, or -1. Text, and a number where ours are text, takes our type."""
+
+        def find(label: Label) -> int:
+            item = self._vocabulary.find(Text(label) if isinstance(label, str) and self._label_type is int else label)
+            if item is None and self._label_type is str and isinstance(label, int | np.integer):
+                item = self._vocabulary.find(str(label))
+            return -1 if item is None else item
+
+        found = np.fromiter(map(find, vocabulary.labels), np.int32)
+        known = found[found >= 0]
+        if len(np.unique(known)) < len(known):
+            twice = self._vocabulary.labels[np.bincount(known).argmax()]
+            raise InputError(f"These baskets spell the item {twice!r} in two ways, such as a number and text.")
+        found[found >= 0] = self._new_ids[known]
+        return found
+
+    def _pick(self, k: int, baskets: Rows) -> Rows:
+        """The ranks of each basket's best offers."""
+        picks = Rows(np.zeros_like(baskets.offsets), np.empty(baskets.n_rows * k, np.int32), baskets.counts)
+        tally = _Tally(np.full(len(self._labels), _UNOFFERED, np.int32), np.empty(len(self._labels), np.int32))
+        _pick_best(self._trie, Walk.through(self._trie), self._offers, tally, baskets.sorted_within(), k, picks)
+        return picks._replace(items=picks.items[: picks.offsets[-1]].copy())
+
+    def _frame(self, baskets: Baskets, lengths: Int64s, ranks: Int32s) -> pl.DataFrame:
+        owners = np.repeat(np.arange(len(lengths)), lengths)
+        used, positions = np.unique(self._rule_of_rank[ranks], return_inverse=True)
+        behind = self._rules.take(used)
+        rules = item_frame(behind.item_columns(), self._vocabulary).hstack(number_frame(behind))
+        items, places = np.unique(self._offers.items[ranks], return_inverse=True)
+        labels = [self._labels[item] for item in items.tolist()]
+        kind = self._label_type
+        names = pl.Series(labels, dtype=pl.Object) if kind is None else label_series(labels, kind)
+        rank = np.arange(len(owners)) - offsets_of(lengths)[owners] + 1
+        leading = {"basket": _keys(baskets).gather(owners), "rank": rank, "item": names.gather(places)}
+        return pl.DataFrame(leading).hstack(rules[positions])
+
+
+def _jobs(baskets: Rows, k: int) -> Iterator[Rows]:
+    return baskets.pieces(max(1, min(_CELLS_PER_JOB, _PICKS_PER_JOB // k)))
+
+
+def _keys(baskets: Baskets) -> pl.Series:
+    """Order ids, as a struct if they have several columns, or else positions."""
+    if isinstance(baskets.keys, Keys):
+        frame = baskets.keys.frame
+        return frame.to_series() if frame.width == 1 else frame.to_struct()
+    return pl.Series(np.arange(baskets.rows.n_rows) if baskets.keys is None else list(baskets.keys))
+
+
+@kernel
+def _add_antecedents(trie: Trie, antecedents: Rows) -> Int32s:
+    nodes = np.empty(len(antecedents.counts), np.int32)
+    for row in range(len(nodes)):
+        nodes[row] = add_path(trie, ROOT, antecedents, row, 0)
+    return nodes
+
+
+@inlined
+def _gather(offers: _Offers, nodes: Int32s, n_nodes: int, tally: _Tally, k: int) -> int:
+    """Tally the offers of these nodes that could be among the best `k`. Returns the number of items offered."""
+    n_offered, worst_wanted = 0, _UNOFFERED
+    for position in range(n_nodes):
+        n_usable = 0
+        for place in range(offers.starts[nodes[position]], offers.starts[nodes[position] + 1]):
+            rank = offers.ranks[place]
+            if rank > worst_wanted:
+                break
+            item = offers.items[rank]
+            if tally.best[item] == _UNOFFERED:
+                tally.offered[n_offered] = item
+                n_offered += 1
+            n_usable += tally.best[item] != _IN_BASKET
+            tally.best[item] = min(tally.best[item], rank)
+            if n_usable == k:
+                worst_wanted = rank
+    return n_offered
+
+
+@kernel
+def _pick_best(trie: Trie, walk: Walk, offers: _Offers, tally: _Tally, baskets: Rows, k: int, picks: Rows) -> None:
+    """Between baskets, every item of the tally is unoffered."""
+    for row in range(len(baskets.counts)):
+        walk.nodes[0], walk.cells[0] = ROOT, 0
+        position, n_nodes = 0, 1
+        while position < n_nodes:
+            n_nodes = queue_children(trie, walk, position, n_nodes, baskets, row)
+            position += 1
+        for cell in range(baskets.offsets[row], baskets.offsets[row + 1]):
+            tally.best[baskets.items[cell]] = _IN_BASKET
+        n_offered = _gather(offers, walk.nodes, n_nodes, tally, k)
+        for cell in range(baskets.offsets[row], baskets.offsets[row + 1]):
+            tally.best[baskets.items[cell]] = _UNOFFERED
+        ranks = tally.offered
+        for place in range(n_offered):
+            item = tally.offered[place]
+            ranks[place], tally.best[item] = tally.best[item], _UNOFFERED
+        sort_run(ranks, 0, n_offered)
+        picks.offsets[row + 1] = picks.offsets[row] + min(k, n_offered)
+        for place in range(min(k, n_offered)):
+            picks.items[picks.offsets[row] + place] = ranks[place]
