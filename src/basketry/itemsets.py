@@ -68,6 +68,9 @@ class Itemsets(ResultTable):
     def take(self, positions: Int64s) -> Self:
         return replace(self, rows=self.rows.take(positions), complete=self.complete and len(positions) == len(self))
 
+    def between(self, start: int, stop: int) -> Self:
+        return replace(self, rows=self.rows.between(start, stop), complete=self.complete and stop - start == len(self))
+
     def describe(self, n_rows: int | None = None) -> str:
         noun = f"{'frequent' if self.kind == 'all' else self.kind} itemsets"
         return f"{counted(len(self) if n_rows is None else n_rows, noun)} in {counted(self.n_baskets, 'baskets')}"

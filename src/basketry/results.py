@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -97,8 +98,8 @@ class ResultTable(ABC):
         write([self], path, format)
 
     def plot(self, **options: Any) -> Any:
-        """The charts of the report, as an Altair chart. `report.charts.plot` has the options."""
-        from basketry.report.charts import plot
+        """The charts of the report, as a Plotly figure. `report.plotting.plot` has the options."""
+        from basketry.report.plotting import plot
 
         return plot(self, **options)
 
@@ -117,10 +118,7 @@ class ResultTable(ABC):
         """The `n` rows that are highest in a column, highest first. Of rows that tie, the earlier are taken."""
         if not 0 < whole_number(n, "n", least=0) < len(self):
             return self.sort(by).head(n)
-        values = np.fmax(self.values(by), np.iinfo(np.int64).min)
-        least = np.partition(values, -n)[-n]
-        above, tied = np.flatnonzero(values > least), np.flatnonzero(values == least)
-        return self.take(np.concatenate((above, tied[: n - len(above)]))).sort(by)
+        return self.take(highest(self.values(by), n)).sort(by)
 
     def filter(self, *conditions: Any, **limits: Any) -> Self:
         """The rows that pass every test.
@@ -145,6 +143,23 @@ class ResultTable(ABC):
         if isinstance(name, str) and name.endswith("_len"):
             return columns[one_of(name.removesuffix("_len"), f"The column in {name}", list(columns))].lengths
         return self.numbers(name)
+
+    def between(self, start: int, stop: int) -> Self:
+        """Consecutive rows. A subclass may spare the copy."""
+        return self.take(np.arange(start, stop))
+
+    def parts(self, size: int, item_size: int, row_size: int) -> Iterator[Self]:
+        """The table in runs of about `size` bytes, where each item and each row takes so many. None is empty."""
+        sides = list(self.item_columns().values())
+
+        def size_before(row: int) -> int:
+            return item_size * sum(int(rows.offsets[row]) for rows in sides) + row_size * row
+
+        start, n_rows = 0, len(self)
+        while start < n_rows:
+            stop = bisect_left(range(n_rows), size_before(start) + size, start + 1, key=size_before)
+            yield self if stop - start == n_rows else self.between(start, stop)
+            start = stop
 
     def _taken(self, positions: Int64s, ordered_by: str | None) -> Self:
         taken = self.take(positions)
@@ -198,6 +213,17 @@ class ResultTable(ABC):
         from basketry.output.display import as_html
 
         return as_html(self)
+
+
+def highest(values: Numbers, n: int) -> Int64s:
+    """The positions of the `n` highest values, in ascending order. Of values that tie, the earlier are taken."""
+    if n >= len(values):
+        return np.arange(len(values))
+    values = np.fmax(values, np.iinfo(np.int64).min)
+    least = np.partition(values, -n)[-n]
+    chosen = values > least
+    chosen[np.flatnonzero(values == least)[: n - np.count_nonzero(chosen)]] = True
+    return np.flatnonzero(chosen)
 
 
 def counted(number: int, plural: str) -> str:

@@ -38,6 +38,12 @@ def remark(message: str) -> None:
     print("basketry:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
 
 
+def show(text: str) -> None:
+    """Print for a person on standard output, whose encoding may lack some of the characters."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
 def explain(message: str) -> None:
     """Pass on a message of the library's, with options spelled as they are typed here."""
     remark(in_command_line_words(message))

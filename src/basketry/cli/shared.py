@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 from typer import Argument, Option
 
-from basketry.cli.messages import explain, remark
+from basketry.cli.messages import explain, remark, show
 from basketry.errors import InputError
 from basketry.io.options import Format
 from basketry.options import Threshold
@@ -26,6 +26,8 @@ from basketry.output.files import check_destination
 from basketry.output.formats import BINARY_FORMATS, FORMATS, format_of
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from basketry.resources import Budget
     from basketry.results import ResultTable
 
@@ -177,15 +179,43 @@ class Output:
             raise InputError(f"A terminal cannot show {chosen}. Pass -o FILE.")
         return chosen
 
+    def is_screen(self) -> bool:
+        return self.format is None and self.chosen_format() == "table"
+
     def check(self, inputs: Iterable[str]) -> None:
         """Refuse, before any work, a destination that cannot be written or that is one of the inputs."""
         self.chosen_format()
         check_destination(self.output, inputs)
 
-    def write(self, batches: "Iterable[ResultTable]", budget: "Budget | None" = None) -> None:
+    def write(
+        self, batches: "Iterable[ResultTable]", budget: "Budget | None" = None, resources: Resources | None = None
+    ) -> None:
         """Stream the results out, and say on standard error what went into a file."""
+        if self.is_screen():
+            from basketry.output.display import for_screen
+
+            show(for_screen(batches))
+            return
         from basketry.output.writing import write
 
-        summary = write(batches, self.output, self.chosen_format(), budget=budget)
+        threads, progress = (resources.threads, resources.progress) if resources else (None, None)
+        summary = write(batches, self.output, self.chosen_format(), budget=budget, threads=threads, progress=progress)
         if self.output != "-":
             remark(f"Wrote {summary} to {self.output}.")
+
+    def write_frame(self, frame: "pl.DataFrame", noun: str) -> None:
+        """Write a frame whose rows are `noun`, in the plural."""
+        from basketry.output.records import frame_table, write_frame
+        from basketry.results import counted
+
+        total = counted(frame.height, noun)
+        if self.is_screen():
+            from basketry.output.display import ADVICE_FOR_ALL, rows_on_screen
+
+            top = frame.head(rows_on_screen(frame.height))
+            which = f"; the first {top.height}. {ADVICE_FOR_ALL}" if top.height < frame.height else "."
+            show(f"{frame_table(top)}\n\n{total}{which}")
+            return
+        write_frame(frame, self.output, self.chosen_format())
+        if self.output != "-":
+            remark(f"Wrote {total} to {self.output}.")

@@ -2,14 +2,14 @@
 
 import datetime
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from basketry.errors import BasketryError, InputError
-from basketry.output.labels import common_type, in_label_order, plain
+from basketry.output.labels import common_type, plain, python_lists
+from basketry.output.ordering import in_label_order
 from basketry.results import ResultTable
 from basketry.rows import Int64s, Rows
 from basketry.vocabulary import Label, Vocabulary
@@ -29,11 +29,6 @@ def list_column(rows: Rows, values: pl.Series) -> pl.Series:
     owners = pl.Series(np.repeat(np.arange(rows.n_rows, dtype=np.uint32), rows.lengths)).set_sorted()
     cells = pl.DataFrame({"row": owners, "value": values.gather(rows.items)})
     return cells.group_by("row", maintain_order=True).agg("value")["value"]
-
-
-def python_lists(rows: Rows, labels: Sequence[Any]) -> list[list[Any]]:
-    cells = list(map(labels.__getitem__, rows.items.tolist()))
-    return [cells[start:stop] for start, stop in pairwise(rows.offsets.tolist())]
 
 
 def label_series(labels: Sequence[Label], kind: type) -> pl.Series:

@@ -1,45 +1,33 @@
-"""Labels on their way out: their order, their type in a frame, and their text."""
+"""Labels on their way out: their type in a frame, and their text."""
 
 import datetime
+import json
+import math
 import re
-from collections.abc import Mapping, Sequence
-from numbers import Real
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from basketry.output.terminal import printable
+from basketry.errors import InputError
+from basketry.output.terminal import UNPRINTABLE, printable
 from basketry.rows import Rows
-from basketry.vocabulary import Label, Vocabulary
+from basketry.vocabulary import Label
 
 _NEEDS_QUOTES = re.compile(r'[,"]|^\s|\s$|^$')
+_WORD = re.compile(r'(?![=+\-@])[^\s"(),;#\\]+')
+# A spreadsheet may start a cell after any of these separators, whatever quotes stand around them.
+_FORMULA_START = re.compile(r'(?:(?<=^")|(?<=[;, ]))[=+\-@](?=\S)')
+_FORMULA_AFTER_SEMICOLON = re.compile(r";(?=\s*[=+\-@])")
+_FORMULA_IN_CELL = re.compile(r"(?:^|(?<=;))(?=\s*[=+\-@])")
+_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
+_dump = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def _across_types(label: Any) -> tuple[str, Any]:
-    if isinstance(label, Real):
-        return "number", label
-    return ("text", label) if isinstance(label, str) else (f"{type(label)}", repr(label))
-
-
-def in_label_order(columns: Mapping[str, Rows], vocabulary: Vocabulary) -> tuple[dict[str, Rows], list[Label]]:
-    """The columns with new ids that follow the order of the labels, each row sorted, and the label of each new id."""
-    labels: list[Any] = vocabulary.labels
-    used = np.zeros(len(labels), bool)
-    for rows in columns.values():
-        used[rows.items] = True
-    order = np.flatnonzero(used).tolist()
-    if all_of(labels, order, str) or all_of(labels, order, int):
-        order.sort(key=labels.__getitem__)
-    else:
-        order.sort(key=lambda item: _across_types(labels[item]))
-    new_ids = np.zeros(len(used), np.int32)
-    new_ids[order] = np.arange(len(order))
-    ordered = {name: rows.recoded(new_ids).sorted_within() for name, rows in columns.items()}
-    return ordered, list(map(labels.__getitem__, order))
-
-
-def all_of(labels: Sequence[Label], items: Sequence[int], kind: type) -> bool:
-    return set(map(type, map(labels.__getitem__, items))) <= {kind}
+def python_lists(rows: Rows, labels: Sequence[Any]) -> list[list[Any]]:
+    cells = list(map(labels.__getitem__, rows.items.tolist()))
+    return [cells[start:stop] for start, stop in pairwise(rows.offsets.tolist())]
 
 
 def plain(label: Label) -> Any:
@@ -67,3 +55,47 @@ def shown(label: Label) -> str:
     if _NEEDS_QUOTES.search(text):
         text = '"{}"'.format(text.replace('"', '""'))
     return printable(text)
+
+
+def _escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
+
+
+def as_json(label: Label) -> str:
+    """A label as a JSON value that is safe to print. A tuple is an array, and what JSON has no type for is text."""
+    label = plain(label)
+    if isinstance(label, tuple):
+        return f"[{', '.join(map(as_json, label))}]"
+    if type(label) is int:
+        return str(label)
+    is_native = label is None or isinstance(label, str | bool) or (isinstance(label, float) and math.isfinite(label))
+    return UNPRINTABLE.sub(_escape, _dump(label if is_native else str(label)))
+
+
+def as_json_in_csv(label: Label) -> str:
+    """For a quoted cell. Where the separator is a semicolon, a spreadsheet splits such a cell at one."""
+    return _FORMULA_AFTER_SEMICOLON.sub(_escape, as_json(label)).replace('"', '""')
+
+
+def as_cell(label: Label) -> str:
+    """A CSV cell of plain text. An apostrophe goes before what a spreadsheet would run as a formula."""
+    text = printable(str(label))
+    text = text if _NUMBER.fullmatch(text) else _FORMULA_IN_CELL.sub("'", text)
+    return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) or ";" in text else text
+
+
+def as_word(label: Label) -> str:
+    """For formats that put spaces between items: the bare label if it is one plain word, or else a JSON string."""
+    text = str(plain(label))
+    if type(plain(label)) in (int, float) or (_WORD.fullmatch(text) and not UNPRINTABLE.search(text)):
+        return text
+    return _FORMULA_START.sub(_escape, as_json(text))
+
+
+def require_distinct(labels: Sequence[Label], texts: Sequence[str]) -> None:
+    """Refuse labels, such as 1 and "1", that a format would turn into one item."""
+    if len(set(texts)) < len(texts):
+        first: dict[str, Label] = {}
+        for label, text in zip(labels, texts, strict=True):
+            if (other := first.setdefault(text, label)) is not label:
+                raise InputError(f"The items {other!r} and {label!r} would look the same in this format.")

@@ -1,0 +1,88 @@
+"""Items leave in the order of their labels, so that an itemset reads the same wherever it appears."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from basketry.jit import kernel
+from basketry.jit.machine import at, lowest_bit
+from basketry.rows import Int32s, Int64s, Rows, sort_run
+from basketry.vocabulary import Label, Vocabulary
+
+_WORD = 64
+
+
+class LabelOrder:
+    """Places, in order of label, for the items met so far. Most of a large vocabulary is never met."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self.items: list[int] = []
+        self.places: Int32s = np.full(len(vocabulary), -1, np.int32)
+
+    def meet(self, *columns: Rows) -> bool:
+        """Give places to the items of these rows, and say whether any was new. Earlier arrays stay as they were."""
+        if len(self.places) < len(self.vocabulary):
+            self.places = np.pad(self.places, (0, len(self.vocabulary) - len(self.places)), constant_values=-1)
+        held = np.logical_or.reduce([rows.item_counts(len(self.places)) != 0 for rows in columns])
+        if not (new := np.flatnonzero(held & (self.places < 0)).tolist()):
+            return False
+        labels: list[Any] = self.vocabulary.labels
+        items = self.items + new
+        comparable = set(map(type, map(labels.__getitem__, items))) in ({str}, {int})
+        self.items = sorted(items, key=labels.__getitem__ if comparable else lambda item: _across_types(labels[item]))
+        self.places = self.places.copy()
+        self.places[self.items] = np.arange(len(items))
+        return True
+
+    @property
+    def labels(self) -> list[Label]:
+        """The label at each place."""
+        return list(map(self.vocabulary.labels.__getitem__, self.items))
+
+
+def _across_types(label: Any) -> tuple[str, Any]:
+    if isinstance(label, Real):
+        return "number", label
+    return ("text", label) if isinstance(label, str) else (f"{type(label)}", repr(label))
+
+
+def placed(rows: Rows, places: Int32s, n_places: int) -> Rows:
+    """With each item replaced by its place, and each row in ascending order."""
+    out = rows._replace(items=np.empty_like(rows.items))
+    _place(rows, places, np.zeros(-(-n_places // _WORD), np.int64), out.items)
+    return out
+
+
+def in_label_order(columns: Mapping[str, Rows], vocabulary: Vocabulary) -> tuple[dict[str, Rows], list[Label]]:
+    """The columns as ascending places, and the label at each place."""
+    order = LabelOrder(vocabulary)
+    order.meet(*columns.values())
+    return {name: placed(rows, order.places, len(order.items)) for name, rows in columns.items()}, order.labels
+
+
+@kernel
+def _place(rows: Rows, places: Int32s, bits: Int64s, ordered: Int32s) -> None:
+    """A row is sorted by setting a bit for each place and reading the bits back. `bits` is zero between rows."""
+    items, place_of, words, out = at(rows.items, 0), at(places, 0), at(bits, 0), at(ordered, 0)
+    for row in range(len(rows.counts)):
+        start, stop = rows.offsets[row], rows.offsets[row + 1]
+        if len(bits) > _WORD:
+            for cell in range(start, stop):
+                out[cell] = place_of[items[cell]]
+            sort_run(out, start, stop)
+            continue
+        used_words = 0
+        for cell in range(start, stop):
+            place = place_of[items[cell]]
+            words[place >> 6] |= 1 << (place & 63)
+            used_words |= 1 << (place >> 6)
+        # One loop with no inner one, since each loop's end is a branch that the processor cannot foresee.
+        for cell in range(start, stop):
+            index = lowest_bit(used_words)
+            word = words[index]
+            out[cell] = index * _WORD + lowest_bit(word)
+            words[index] = word = word & (word - 1)
+            used_words &= used_words - (word == 0)
