@@ -1,0 +1,180 @@
+"""Eight 64-bit words as one value. LLVM maps it to the widest vectors that the CPU has.
+
+`&`, `|`, `+` and `<<` work lane by lane, and spread a plain integer on their right over all lanes. A comparison gives
+an integer with one bit for each lane.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from basketry.jit.machine import call_llvm, element_address
+
+LANES = 8
+CELL_LANES = 16
+
+Lanes = Any
+
+_WORD = ir.IntType(64)
+_WORDS = ir.VectorType(_WORD, LANES)
+_CELLS = ir.VectorType(cgutils.int32_t, CELL_LANES)
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_lanes = _LanesType("lanes")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _WORDS))
+
+
+def _spread(builder: Any, value: Any, vector: Any = _WORDS) -> Any:
+    if value.type == vector:
+        return value
+    first = builder.insert_element(vector(ir.Undefined), builder.trunc(value, vector.element), cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, vector.count)(None))
+
+
+def _bits(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), _WORD)
+
+
+def _flags(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), ir.VectorType(cgutils.bool_t, LANES))
+
+
+def _address(context: Any, builder: Any, kind: Any, memory: Any, index: Any, vector: Any) -> Any:
+    return builder.bitcast(element_address(context, builder, kind, memory, index, vector.count), vector.as_pointer())
+
+
+def _compress(builder: Any, values: Any, flags: Any) -> Any:
+    name = f"llvm.experimental.vector.compress.v{values.type.count}i{values.type.element.width}"
+    return call_llvm(builder, name, values.type, values, flags, values.type(None))
+
+
+def _define(operation: Any, result: Any, generate: Any) -> None:
+    type_callable(operation)(lambda _: lambda left, right: result if left == _lanes else None)
+    for right in (_lanes, types.Integer):
+        lower_builtin(operation, _lanes, right)(
+            lambda _, builder, __, values: generate(builder, values[0], _spread(builder, values[1]))
+        )
+
+
+def _comparison(sign: str) -> Any:
+    return lambda builder, left, right: _bits(builder, builder.icmp_signed(sign, left, right))
+
+
+for _name, _method in (("and_", "and_"), ("or_", "or_"), ("add", "add"), ("lshift", "shl")):
+    _define(getattr(operator, _name), _lanes, getattr(ir.IRBuilder, _method))
+for _name, _sign in (("eq", "=="), ("ne", "!="), ("ge", ">="), ("gt", ">")):
+    _define(getattr(operator, _name), types.int64, _comparison(_sign))
+
+
+@intrinsic
+def spread(_: Any, word: Any) -> Any:
+    return _lanes(types.int64), lambda context, builder, signature, values: _spread(builder, values[0])
+
+
+@intrinsic
+def lane_numbers(_: Any) -> Any:
+    return _lanes(), lambda *_: _WORDS(list(range(LANES)))
+
+
+@intrinsic
+def load(_: Any, memory: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, memory, values[0], values[1], _WORDS), align=8)
+
+    return _lanes(memory, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, memory: Any, index: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, memory, values[0], values[1], _WORDS), align=8)
+
+    return types.void(memory, types.intp, _lanes), generate
+
+
+@intrinsic
+def popcounts(_: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return call_llvm(builder, "llvm.ctpop.v8i64", _WORDS, values[0])
+
+    return _lanes(_lanes), generate
+
+
+@intrinsic
+def choose(_: Any, bits: Any, where_set: Any, elsewhere: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(_flags(builder, values[0]), values[1], values[2])
+
+    return _lanes(types.int64, _lanes, _lanes), generate
+
+
+@intrinsic
+def packed(_: Any, lanes: Any, bits: Any) -> Any:
+    """The lanes whose bit is set, moved to the front, and zeros after them."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _compress(builder, values[0], _flags(builder, values[1]))
+
+    return _lanes(_lanes, types.int64), generate
+
+
+@intrinsic
+def common_bits(_: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return call_llvm(builder, "llvm.vector.reduce.and.v8i64", _WORD, values[0])
+
+    return types.int64(_lanes), generate
+
+
+@intrinsic
+def fill_cells(_: Any, memory: Any, index: Any, value: Any) -> Any:
+    """Set sixteen 32-bit cells."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        target = _address(context, builder, memory, values[0], values[1], _CELLS)
+        builder.store(_spread(builder, values[2], _CELLS), target, align=4)
+
+    return types.void(memory, types.intp, types.int64), generate
+
+
+def _first_cells(context: Any, builder: Any, kind: Any, memory: Any, index: Any, length: Any) -> tuple[Any, Any]:
+    """The address of a run of cells, and flags for those of its first sixteen that exist."""
+    flags = builder.icmp_signed("<", _CELLS(list(range(CELL_LANES))), _spread(builder, length, _CELLS))
+    with builder.if_then(builder.icmp_signed(">", length, length.type(0))):
+        element_address(context, builder, kind, memory, builder.add(index, builder.sub(length, length.type(1))), 1)
+    return builder.bitcast(element_address(context, builder, kind, memory, index), _CELLS.as_pointer()), flags
+
+
+@intrinsic
+def copy_cells_below(_: Any, source: Any, start: Any, length: Any, bound: Any, target: Any, index: Any) -> Any:
+    """Of the first sixteen of `length` cells, copy those under `bound`, and return how many. It writes all sixteen."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address, present = _first_cells(context, builder, source, *values[:3])
+        cells = call_llvm(builder, "llvm.masked.load.v16i32.p0", _CELLS, address, present, _CELLS(None))
+        wanted = builder.and_(present, builder.icmp_signed("<", cells, _spread(builder, values[3], _CELLS)))
+        destination = _address(context, builder, target, values[4], values[5], _CELLS)
+        builder.store(_compress(builder, cells, wanted), destination, align=4)
+        return builder.ctpop(_bits(builder, wanted))
+
+    return types.int64(source, types.intp, types.int64, types.int64, target, types.intp), generate
+
+
+@intrinsic
+def copy_cells(_: Any, source: Any, start: Any, length: Any, target: Any, index: Any) -> Any:
+    """Copy the first sixteen of `length` cells, from a source that has sixteen. It writes no cell beyond them."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        cells = builder.load(_address(context, builder, source, values[0], values[1], _CELLS), align=4)
+        address, present = _first_cells(context, builder, target, values[3], values[4], values[2])
+        call_llvm(builder, "llvm.masked.store.v16i32.p0", ir.VoidType(), cells, address, present)
+
+    return types.void(source, types.intp, types.int64, target, types.intp), generate
