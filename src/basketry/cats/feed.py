@@ -8,7 +8,7 @@ import threading
 import weakref
 from array import array
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -157,8 +157,10 @@ class LiveHolder(BasketHolder):
             self._feed.subscribers.append(weakref.ref(subscription))
         return subscription
 
-    def watch(self, *, min_count: int | None = None, min_support: float | None = None, kind: Kind = "all") -> "Watch":
+    def watch(
+        self, *, min_count: int | None = None, min_support: float | None = None, kind: Kind = "all", **options: Any
+    ) -> "Watch":
         """Frequent itemsets that follow every change to these baskets."""
         from basketry.live.watch import Watch
 
-        return Watch(self, min_count=min_count, min_support=min_support, kind=kind)
+        return Watch(self, min_count=min_count, min_support=min_support, kind=kind, **options)
