@@ -73,7 +73,7 @@ class Feline:
         tree = self._condensed(ranks)
         starts = offsets_of(np.bincount(tree.runs.items, minlength=n_ranks))
         links = _ItemLinks(starts, np.empty(starts[-1], np.int32), *np.zeros((2, n_ranks), np.int64))
-        holds_baskets = tree.runs.counts > 0
+        holds_baskets = np.sign(tree.runs.counts)
         _link_items(tree, links, offsets_of(holds_baskets), offsets_of(tree.depths * holds_baskets))
         sizes = offsets_of(links.n_cells + links.n_rows)
         cuts = np.flatnonzero(np.diff(sizes[:-1] // _CELLS_PER_BATCH)) + 1
@@ -165,8 +165,8 @@ def _write_conditional_trees(
             prefetch(tree.ends, far)
             prefetch(tree.depths, far)
             prefetch(tree.runs.items, tree.runs.offsets[near])
-            node = np.int64(links.nodes[link])
-            above = np.int64(tree.parents[node])
+            node = int(links.nodes[link])
+            above = int(tree.parents[node])
             while above != ROOT:
                 _put_on_path(tree, above, path)
                 above = tree.parents[above]

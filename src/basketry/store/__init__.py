@@ -1,0 +1,1 @@
+"""A CATS tree in one SQLite file, as a snapshot and a log of changes."""
