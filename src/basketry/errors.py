@@ -11,3 +11,7 @@ class InputError(BasketryError, ValueError):
 
 class LimitError(BasketryError):
     """The job needs more results, memory or disk than it is allowed."""
+
+
+class TooManyResultsError(LimitError):
+    """There are more results than `max_results`, or than fit in memory."""

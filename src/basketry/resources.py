@@ -1,6 +1,8 @@
 """The memory and the cores that a call may use."""
 
+import ctypes
 import os
+import platform
 import re
 import threading
 from collections import deque
@@ -102,6 +104,12 @@ class Budget:
                 f"Not enough memory {purpose}: it needs more than the {show_size(self.limit)} that {bound}."
                 f"{remedy} {advice}".strip()
             )
+
+
+def release_freed_memory() -> None:
+    """Have the C library give back what was freed. GNU's keeps it for each thread, where it counts as resident."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def thread_count(threads: int | None) -> int:

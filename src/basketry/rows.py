@@ -36,6 +36,13 @@ class Rows(NamedTuple):
         weights = np.ones(len(rows), np.int64) if counts is None else np.fromiter(counts, np.int64)
         return cls(offsets, np.fromiter(chain.from_iterable(rows), np.int32), weights)
 
+    @classmethod
+    def empty(cls, n_rows: int, n_cells: int) -> "Rows":
+        """Room for a kernel to fill."""
+        rows = cls(np.empty(n_rows + 1, np.int64), np.empty(n_cells, np.int32), np.empty(n_rows, np.int64))
+        rows.offsets[0] = 0
+        return rows
+
     @property
     def n_rows(self) -> int:
         return len(self.counts)
@@ -85,8 +92,11 @@ class Rows(NamedTuple):
     def item_counts(self, n_items: int) -> Int64s:
         """For each item id, the sum of the counts of the rows that hold it."""
         totals = np.zeros(n_items, np.int64)
-        _add_item_counts(self, totals)
+        self.add_item_counts(totals)
         return totals
+
+    def add_item_counts(self, totals: Int64s) -> None:
+        _add_item_counts(self, totals)
 
     def holding(self, items: Iterable[int]) -> Bools:
         """Which rows hold every one of these item ids."""

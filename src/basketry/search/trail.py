@@ -5,7 +5,7 @@ item written as `~item` is optional: the record stands for its other items with 
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import comb
 from typing import NamedTuple
 
@@ -45,7 +45,10 @@ def _count_in(record: Pointer) -> int:
 
 
 class Trail(NamedTuple):
-    """Records that stand for `n_itemsets` itemsets of `n_cells` items in all. Each also holds the ranks of `prefix`."""
+    """Records that stand for `n_itemsets` itemsets of `n_cells` items in all. Each also holds the ranks of `prefix`.
+
+    Trails that were yielded out of turn come back into order by a stable sort on `place`.
+    """
 
     cells: Int32s
     goal: Goal
@@ -53,6 +56,7 @@ class Trail(NamedTuple):
     n_itemsets: int
     n_cells: int
     prefix: Int32s = _NO_PREFIX
+    place: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, cells: Int32s, goal: Goal) -> "Trail":
@@ -72,6 +76,10 @@ class Trail(NamedTuple):
         _write_rows(rows, cells)
         return cls.of(cells, goal)
 
+    @property
+    def most_records(self) -> int:
+        return min(len(self.cells) // HEADER_CELLS, self.n_itemsets)
+
     def after(self, prefix: Sequence[int]) -> "Trail":
         """With these ranks added to every itemset."""
         if not len(prefix):
@@ -83,7 +91,8 @@ class Trail(NamedTuple):
         """Without the itemsets of a lower count."""
         if min_count <= self.goal.min_count:
             return self
-        return Trail.of(self.cells, self.goal._replace(min_count=min_count)).after(self.prefix.tolist())
+        fewer = Trail.of(self.cells, self.goal._replace(min_count=min_count))
+        return fewer.after(self.prefix.tolist())._replace(place=self.place)
 
     def counts(self, most: int) -> tuple[Int64s, Int64s]:
         """The count of each record, and how many itemsets have it, up to `most`."""
@@ -99,7 +108,7 @@ class Trail(NamedTuple):
         reader = _Reader.of(self, item_ids)
         n_rows, n_cells = self.n_itemsets, self.n_cells
         while n_rows:
-            out = _empty_rows(min(n_rows, size), min(n_cells, max(size, len(reader.itemset))))
+            out = Rows.empty(min(n_rows, size), min(n_cells, max(size, len(reader.itemset))))
             out = out.between(0, _unfold(reader, out, 0))
             n_rows, n_cells = n_rows - out.n_rows, n_cells - len(out.items)
             yield out
@@ -113,7 +122,7 @@ def unfold(trails: Sequence[Trail], item_ids: Int32s, threads: int) -> Rows:
     """The itemsets of all these trails, written once, into arrays of the exact size."""
     first_rows = np.cumsum([0, *(trail.n_itemsets for trail in trails)])
     first_cells = np.cumsum([0, *(trail.n_cells for trail in trails)])
-    out = _empty_rows(first_rows[-1], first_cells[-1])
+    out = Rows.empty(first_rows[-1], first_cells[-1])
     readers = [_Reader.of(trail, item_ids) for trail in trails]
     next_rows, next_cells = first_rows[:-1].copy(), first_cells[:-1].copy()
 
@@ -130,10 +139,21 @@ def unfold(trails: Sequence[Trail], item_ids: Int32s, threads: int) -> Rows:
     return out
 
 
-def _empty_rows(n_rows: int, n_cells: int) -> Rows:
-    rows = Rows(np.empty(n_rows + 1, np.int64), np.empty(n_cells, np.int32), np.empty(n_rows, np.int64))
-    rows.offsets[0] = 0
-    return rows
+def unfold_in_batches(trails: Iterable[Trail], item_ids: Int32s, size: int) -> Iterator[Rows]:
+    """The itemsets of all these trails, in batches of at most about `size` items."""
+    small: list[Trail] = []
+    n_cells = 0
+    for trail in trails:
+        if small and n_cells + trail.n_cells > size:
+            yield unfold(small, item_ids, 1)
+            small, n_cells = [], 0
+        if trail.n_cells > size:
+            yield from trail.batches(item_ids, size)
+        else:
+            small.append(trail)
+            n_cells += trail.n_cells
+    if small:
+        yield unfold(small, item_ids, 1)
 
 
 def _subset_lengths(required: int, optional: int, goal: Goal) -> Iterator[tuple[int, int]]:

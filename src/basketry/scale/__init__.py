@@ -1,0 +1,1 @@
+"""Mining baskets that do not fit in memory, as shards of projections."""
