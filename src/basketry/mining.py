@@ -123,7 +123,9 @@ class _Call:
         selection = Selection(**given("kind", "min_len", "max_len", "include", "exclude"))
         if options.get("max_results") is not None:
             whole_number(options["max_results"], "max_results")
-        return cls(threshold, Job(source, selection, **given("without", "algorithm", "threads", "memory_limit", "progress")))
+        return cls(
+            threshold, Job(source, selection, **given("without", "algorithm", "threads", "memory_limit", "progress"))
+        )
 
     def start(self, in_order: bool = False) -> tuple[int, Run]:
         if self.threshold.top_k is not None:
@@ -156,4 +158,6 @@ class _Call:
         selection = self.job.selection
         filtered = selection.min_len > 1 or selection.max_len is not None or bool(selection.include)
         filtered |= selection.kind == "maximal" and self.threshold.top_k is not None
-        return Itemsets(rows, self.job.vocabulary, self.job.n_baskets, min_count, selection.kind, whole and not filtered)
+        return Itemsets(
+            rows, self.job.vocabulary, self.job.n_baskets, min_count, selection.kind, whole and not filtered
+        )

@@ -28,7 +28,7 @@ class _Cutter(NamedTuple):
     partners: Partners
     witnesses: bool
     cursor: np.ndarray
-    wanted: NDArray[np.bool_]
+    wanted: NDArray[np.uint8]
     slots: Int32s
 
 
@@ -46,7 +46,7 @@ def cut(
     """
     n_items, owners = len(listed.starts) - 1, owners[listed.starts[owners + 1] > listed.starts[owners]]
     n_rows = min(piece_cells, int((listed.starts[owners + 1] - listed.starts[owners]).sum()))
-    wanted, slots = np.full(n_items, partners is None), np.zeros(4 * n_rows + 1, np.int32)
+    wanted, slots = np.full(n_items, partners is None, np.uint8), np.zeros(4 * n_rows + 1, np.int32)
     cutter = _Cutter(rows, listed, partners or _EVERYONE, witnesses, np.zeros(1, _CURSOR), wanted, slots)
     while (first := int(cutter.cursor["owner"][0])) < len(owners):
         out, starts = Rows.empty(n_rows, piece_cells + n_items), np.zeros(len(owners) - first + 1, np.int64)

@@ -20,11 +20,11 @@ def estimated_costs(counts: Int64s, n_baskets: int, witnesses: bool) -> NDArray[
 
 def plan_shards(costs: NDArray[np.float64], n_shards: int) -> list[Int32s]:
     """The ranks of each shard, ascending. The costliest item goes first, each time to the lightest shard."""
-    loads = [(0.0, shard) for shard in range(max(min(n_shards, np.count_nonzero(costs)), 1))]
-    groups: list[list[int]] = [[] for _ in loads]
     order = np.argsort(-costs, kind="stable")[: np.count_nonzero(costs)]
+    loads = [(0.0, shard) for shard in range(min(n_shards, len(order)))]
+    groups: list[list[int]] = [[] for _ in loads]
     for rank, cost in zip(order.tolist(), costs[order].tolist(), strict=True):
         load, shard = loads[0]
         groups[shard].append(rank)
         heapq.heapreplace(loads, (load + cost, shard))
-    return [np.array(sorted(group), np.int32) for group in groups if group]
+    return [np.array(sorted(group), np.int32) for group in groups]

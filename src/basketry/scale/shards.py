@@ -72,10 +72,11 @@ class ShardedSearch:
                 release_freed_memory()
                 self.progress.update(stage, done / n_chunks)
 
+        min_count = self.goal.min_count
         partners = find_partners(
-            chunks("Finding pairs"), self.n_items, self.goal.min_count, n_baskets, threads=self.threads, budget=self.budget
-        )  # fmt: skip
-        costs = estimated_costs(counts, n_baskets, self._witnesses) * (counts >= self.goal.min_count)
+            chunks("Finding pairs"), self.n_items, min_count, n_baskets, threads=self.threads, budget=self.budget
+        )
+        costs = estimated_costs(counts, n_baskets, self._witnesses) * (counts >= min_count)
         waiting = plan_shards(costs[:n_owners], min(max(2 * n_chunks, _FEWEST_SHARDS), _MOST_SHARDS))
         n_shards = len(waiting)
         while waiting:

@@ -70,7 +70,7 @@ def search(
 
 
 def prefix_alone(prefix: Sequence[int], support: int, counts: Int64s, goal: Goal) -> Iterator[Trail]:
-    """The itemset of these ranks, if it is wanted. `counts` are those of the other items in the baskets that hold it."""
+    """The itemset of these ranks, if it is wanted. `counts` are those of the other items in its baskets."""
     highest = counts.max(initial=0)
     of_its_kind = {ALL: True, CLOSED: highest < support, MAXIMAL: highest < goal.min_count}[goal.kind]
     if of_its_kind and goal.min_len <= len(prefix) <= goal.max_len:

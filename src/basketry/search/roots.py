@@ -73,9 +73,7 @@ def _every_row(rows: Rows) -> Int32s:
     return np.arange(rows.n_rows, dtype=np.int32)
 
 
-def _sparse_root(
-    rows: Rows, supports: Int64s, children: np.ndarray, starts: Int64s, listed: Int32s
-) -> Root:
+def _sparse_root(rows: Rows, supports: Int64s, children: np.ndarray, starts: Int64s, listed: Int32s) -> Root:
     parts = {"ranks": np.arange(len(supports)), "supports": supports, "children": children, "starts": starts}
     frame = np.zeros(1, FRAME)[0]
     for name, start in zip(parts, np.cumsum([0, *map(len, parts.values())]), strict=False):

@@ -59,7 +59,7 @@ def prefetch_rows(offsets: Pointer, items: Pointer, rows: Pointer, position: int
 def _gather(
     source: Arena, parent: Frame, rows: Pointer, first: int, stop: int, bound: int, ends: Pointer, space: Workspace
 ) -> tuple[int, int]:
-    """Copy the items under `bound` of `rows[first:stop]` until the block is full. Returns the next row and the cells."""
+    """Copy the items under `bound` of `rows[first:stop]` to the block. Returns the next row and the cells."""
     offsets, filled = at(source.offsets, parent.table), 0
     while first < stop and filled < BLOCK_CELLS:
         prefetch_rows(offsets, source.items, rows, first, stop)
