@@ -13,11 +13,11 @@ import polars as pl
 from basketry.association.trie import ROOT, Trie, Walk, add_path, queue_children, rarest_first
 from basketry.baskets import Baskets
 from basketry.errors import InputError
-from basketry.io.keys import Keys
-from basketry.io.sources import read
+from basketry.io.sources import Source, read
 from basketry.jit import inlined, kernel
 from basketry.output.frames import item_frame, label_series, number_frame
-from basketry.output.labels import common_type, in_label_order
+from basketry.output.labels import common_type
+from basketry.output.ordering import in_label_order
 from basketry.resources import Budget, parallel_map, thread_count
 from basketry.rows import Int32s, Int64s, Rows, offsets_of, sort_run
 from basketry.vocabulary import Label, Text, Vocabulary
@@ -51,8 +51,7 @@ class _Tally(NamedTuple):
 class Recommender:
     """Rules arranged for look-up. Any number of threads may use one."""
 
-    def __init__(self, rules: "Rules", by: str) -> None:
-        budget = Budget()
+    def __init__(self, rules: "Rules", by: str, budget: Budget) -> None:
         budget.require(len(rules.consequents.items) * _BYTES_PER_OFFER, "to index these rules", "Filter them first.")
         self._rules = rules.with_measures() if by == "count" else rules.with_measures(by)
         # A copy, because the vocabulary of a tree goes on growing.
@@ -93,18 +92,28 @@ class Recommender:
         ranked = pl.DataFrame(offers).sort(list(order), descending=list(order.values()))
         return ranked.select("rule", "node", "item").unique(["node", "item"], keep="first", maintain_order=True)
 
-    def recommend(self, source: Any, k: int, **options: Any) -> pl.DataFrame:
-        budget = options["memory_limit"] = Budget.of(options.get("memory_limit"))
-        baskets = read(source, **options)
+    def recommend(
+        self,
+        source: Any,
+        k: int,
+        budget: Budget,
+        *,
+        threads: int | None = None,
+        progress: bool | None = None,
+        **options: Any,
+    ) -> pl.DataFrame:
+        source = Source(source, **options)
+        baskets = read(source, memory_limit=budget, threads=threads, progress=progress)
         rows = baskets.rows.recoded(self._ids_of(baskets.vocabulary))
         k = min(k, max(len(self._labels), 1))
         picks, n_picks = [], 0
-        for picked in parallel_map(partial(self._pick, k), _jobs(rows, k), thread_count(options.get("threads"))):
+        for picked in parallel_map(partial(self._pick, k), _jobs(rows, k), thread_count(threads)):
             picks.append(picked)
             n_picks += len(picked.items)
             budget.require(n_picks * _BYTES_PER_PICK, "for the recommendations", "Lower k, or give fewer baskets.")
         lengths = np.concatenate([picked.lengths for picked in picks])
-        return self._frame(baskets, lengths, np.concatenate([picked.items for picked in picks]))
+        keys = _key_column(baskets, np.flatnonzero(lengths), source.options.columns("basket"))
+        return self._frame(keys, lengths[lengths > 0], np.concatenate([picked.items for picked in picks]))
 
     def _ids_of(self, vocabulary: Vocabulary) -> Int32s:
         """Our id of each of the baskets' items, or -1. Text, and a number where ours are text, takes our type."""
@@ -130,7 +139,7 @@ class Recommender:
         _pick_best(self._trie, Walk.through(self._trie), self._offers, tally, baskets.sorted_within(), k, picks)
         return picks._replace(items=picks.items[: picks.offsets[-1]].copy())
 
-    def _frame(self, baskets: Baskets, lengths: Int64s, ranks: Int32s) -> pl.DataFrame:
+    def _frame(self, keys: pl.Series, lengths: Int64s, ranks: Int32s) -> pl.DataFrame:
         owners = np.repeat(np.arange(len(lengths)), lengths)
         used, positions = np.unique(self._rule_of_rank[ranks], return_inverse=True)
         behind = self._rules.take(used)
@@ -140,7 +149,7 @@ class Recommender:
         kind = self._label_type
         names = pl.Series(labels, dtype=pl.Object) if kind is None else label_series(labels, kind)
         rank = np.arange(len(owners)) - offsets_of(lengths)[owners] + 1
-        leading = {"basket": _keys(baskets).gather(owners), "rank": rank, "item": names.gather(places)}
+        leading = {"basket": keys.gather(owners), "rank": rank, "item": names.gather(places)}
         return pl.DataFrame(leading).hstack(rules[positions])
 
 
@@ -148,12 +157,17 @@ def _jobs(baskets: Rows, k: int) -> Iterator[Rows]:
     return baskets.pieces(max(1, min(_CELLS_PER_JOB, _PICKS_PER_JOB // k)))
 
 
-def _keys(baskets: Baskets) -> pl.Series:
+def _key_column(baskets: Baskets, positions: Int64s, names: list[Any]) -> pl.Series:
     """Order ids, as a struct if they have several columns, or else positions."""
-    if isinstance(baskets.keys, Keys):
-        frame = baskets.keys.frame
-        return frame.to_series() if frame.width == 1 else frame.to_struct()
-    return pl.Series(np.arange(baskets.rows.n_rows) if baskets.keys is None else list(baskets.keys))
+    if baskets.keys is None:
+        return pl.Series(positions)
+    keys = [baskets.keys[position] for position in positions.tolist()]
+    width = max((len(key) for key in keys if isinstance(key, tuple)), default=0)
+    if not width:
+        return pl.Series(keys, strict=False)
+    fields = names if len(names) == width else [f"key_{place}" for place in range(width)]
+    columns = zip(*(key or (None,) * width for key in keys), strict=True)
+    return pl.DataFrame(dict(zip(map(str, fields), columns, strict=True)), strict=False).to_struct()
 
 
 @kernel

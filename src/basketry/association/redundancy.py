@@ -27,8 +27,8 @@ class _Batch(NamedTuple):
     n_items: int
 
 
-def non_redundant(rules: "Rules") -> Bools:
-    n_items, budget = len(rules.vocabulary), Budget()
+def non_redundant(rules: "Rules", budget: Budget) -> Bools:
+    n_items = len(rules.vocabulary)
     new_ids, confidences = rarest_first(rules.antecedents, n_items), rules.numbers("confidence")
     lengths = rules.antecedents.lengths
     order = np.argsort(lengths.astype(np.min_scalar_type(lengths.max(initial=0))), kind="stable")

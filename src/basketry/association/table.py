@@ -11,6 +11,7 @@ from basketry.association.measures import DEFAULT_MEASURES, MEASURES, Counts, ex
 from basketry.baskets import labelled
 from basketry.errors import InputError
 from basketry.options import fraction, whole_number
+from basketry.resources import Budget
 from basketry.results import Numbers, ResultTable
 from basketry.rows import Bools, Int64s, Rows
 from basketry.vocabulary import Label, Vocabulary
@@ -61,17 +62,21 @@ class Rules(ResultTable):
         for (antecedent, n_antecedent), (consequent, n_consequent), n_both in zip(*sides, self.counts, strict=True):
             yield Rule(antecedent, consequent, int(n_both), n_antecedent, n_consequent)
 
+    @property
+    def nbytes(self) -> int:
+        return self.antecedents.nbytes + self.consequents.nbytes + self.counts.nbytes
+
     def with_measures(self, *names: str) -> Self:
         """The same rules with more measures as columns. `"all"` adds every one."""
         widened = replace(self, measures=extra_measures([*self.measures, *names]))
         object.__setattr__(widened, "ordered_by", self.ordered_by)
         return widened
 
-    def non_redundant(self) -> Self:
+    def non_redundant(self, *, memory_limit: int | str | Budget | None = None) -> Self:
         """Without each rule that another with the same consequent and a smaller antecedent matches in confidence."""
         from basketry.association.redundancy import non_redundant
 
-        return self.filter(non_redundant(self))
+        return self.filter(non_redundant(self, Budget.of(memory_limit)))
 
     def significant(self, alpha: float = 0.05, correction: str | None = "search") -> Self:
         """The rules whose sides go together more often than chance explains, by Fisher's exact test.
@@ -91,9 +96,10 @@ class Rules(ResultTable):
         from basketry.association.recommending import Recommender
 
         k, by = whole_number(k, "k"), by if by == "count" else measure_name(by)
+        budget = Budget.of(options.pop("memory_limit", None))
         if by not in self._recommenders:
-            self._recommenders[by] = Recommender(self, by)
-        return self._recommenders[by].recommend(source, k, **options)
+            self._recommenders[by] = Recommender(self, by, budget)
+        return self._recommenders[by].recommend(source, k, budget, **options)
 
     @cached_property
     def _recommenders(self) -> "dict[str, Recommender]":
@@ -116,6 +122,10 @@ class Rules(ResultTable):
     def take(self, positions: Int64s | Bools) -> Self:
         antecedents, consequents = self.antecedents.take(positions), self.consequents.take(positions)
         return replace(self, antecedents=antecedents, consequents=consequents, counts=self.counts[positions])
+
+    def between(self, start: int, stop: int) -> Self:
+        antecedents, consequents = self.antecedents.between(start, stop), self.consequents.between(start, stop)
+        return replace(self, antecedents=antecedents, consequents=consequents, counts=self.counts[start:stop])
 
     def facts(self) -> dict[str, Any]:
         return {"min_count": int(self.min_count), "min_confidence": self.min_confidence, "n_choices": self.n_choices}

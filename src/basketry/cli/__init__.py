@@ -16,6 +16,7 @@ from basketry.errors import BasketryError
 # In the order of `--help`: mine, rules, inspect, report, store, watch, generate.
 COMMAND_MODULES = [
     "mine",
+    "rules",
     "store",
     "generate",
 ]
