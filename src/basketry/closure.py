@@ -64,7 +64,7 @@ def expand(
     """Every frequent itemset of at most `max_len` items, each once with its count."""
     if not _knows_every_count(itemsets):
         raise InputError(f"These itemsets cannot be expanded: {_why_not(itemsets)}")
-    limit = MAX_COUNT if max_results is None else whole_number(max_results, "max_results", least=0)
+    limit = MAX_COUNT if max_results is None else whole_number(max_results, "max_results")
     budget, longest = Budget.of(memory_limit), int(itemsets.rows.lengths.max(initial=0))
     depth = longest if max_len is None else min(longest, whole_number(max_len, "max_len"))
 

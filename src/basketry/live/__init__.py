@@ -1,0 +1,1 @@
+"""Frequent itemsets that stay exact while their baskets change."""
