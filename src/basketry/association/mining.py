@@ -173,7 +173,6 @@ def _prepare(source: Any, without: Any, threshold: Threshold, call: Call, most: 
             else BasketSupply(source, without, call, cleanup)
         )
         if threshold.top_k is not None:
-            stock, splitter, min_count = top_stock(supply, threshold.top_k, most, splitter_of)
-            return stock._replace(min_count=min_count), splitter
+            return top_stock(supply, threshold.top_k, most, splitter_of)
         stock = supply.stock(threshold.count_among(supply.n_baskets), most)
     return stock, splitter_of(stock)

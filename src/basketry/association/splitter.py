@@ -9,8 +9,9 @@ import numpy as np
 
 from basketry.association.index import CountIndex
 from basketry.association.splitting import Demands, Size, Target, split_itemsets
+from basketry.options import MAX_COUNT
 from basketry.resources import parallel_map
-from basketry.rows import Int64s, Rows
+from basketry.rows import Bools, Int64s, Rows
 
 NOTHING = Size(0, 0, 0)
 
@@ -33,21 +34,21 @@ class Splitter:
     demands: Demands
     threads: int = 1
 
-    def shares(self, batches: Iterable[Rows], min_count: int = 1) -> Iterator[Share]:
-        """Count the rules of the itemsets that reach `min_count`. Runs that yield none are left out."""
+    def shares(self, batches: Iterable[Rows], min_count: int = 1, max_count: int = MAX_COUNT) -> Iterator[Share]:
+        """Count the rules of the itemsets with such counts. Runs that yield none are left out."""
 
         def count_first(itemsets: Rows) -> tuple[list[Share], Rows]:
-            return self._count_some(itemsets, min_count)
+            return self._count_some(itemsets, (itemsets.counts >= min_count) & (itemsets.counts <= max_count))
 
         pieces = (piece for batch in batches for piece in batch.pieces(_CELLS_PER_PIECE))
         for counted, rest in parallel_map(count_first, pieces, self.threads):
             yield from counted
             # Long itemsets have many rules each. Smaller jobs keep limits and Ctrl-C prompt.
             if rest.n_rows:
-                yield from self.shares(rest.pieces(len(rest.items) // 8 + 1), min_count)
+                yield from self.shares(rest.pieces(len(rest.items) // 8 + 1), min_count, max_count)
 
-    def _count_some(self, itemsets: Rows, min_count: int) -> tuple[list[Share], Rows]:
-        yields = (itemsets.counts >= min_count).astype(np.int64)
+    def _count_some(self, itemsets: Rows, wanted: Bools) -> tuple[list[Share], Rows]:
+        yields = wanted.astype(np.int64)
         stop, size = split_itemsets(self.index, self.demands, itemsets, yields, Target.with_room(NOTHING), 0, NOTHING)
         done = itemsets if stop == itemsets.n_rows else itemsets.between(0, stop)
         return [Share(done, yields[:stop], size)] if size.rules else [], itemsets.between(stop, itemsets.n_rows)

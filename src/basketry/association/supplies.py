@@ -22,7 +22,7 @@ from basketry.itemsets import Itemsets
 from basketry.job import Job
 from basketry.options import Algorithm, Selection
 from basketry.progress import Progress
-from basketry.resources import Budget
+from basketry.resources import MIB, Budget
 from basketry.rows import Int32s, Int64s, Rows
 from basketry.scale.spool import Scratch, Spool
 from basketry.search.trail import Trail, unfold, unfold_in_batches, unfolded_size
@@ -31,6 +31,8 @@ from basketry.vocabulary import Vocabulary
 # With a larger share of the baskets, counting subsets one by one takes longer than searching everything.
 _MOST_WORTH_NARROWING = 0.5
 _CELLS_PER_BATCH = 1 << 22
+_WORTH_SAMPLING = 2 * MIB
+_SAMPLE_STRIDE = 13
 # Itemsets are held in up to this share of the free memory. The rest is for their index and their rules.
 _SHARE_HELD = 0.25
 
@@ -74,6 +76,9 @@ class Supply(Protocol):
     def stock(self, min_count: int, most: int) -> Stock:
         """Raises `TooManyResultsError` past `most` itemsets."""
 
+    def sample(self) -> "Supply | None":
+        """A supply of some of the baskets, if there are so many that a trial on those saves time."""
+
 
 @dataclass(frozen=True)
 class _Unfolding:
@@ -93,35 +98,48 @@ class BasketSupply:
     lowest = 1
 
     def __init__(self, source: Any, without: Any, call: Call, cleanup: ExitStack) -> None:
-        self._call, constraints = call, call.constraints
+        self._call, self._cleanup, constraints = call, cleanup, call.constraints
         self._whole: Corpus | None = None
-        if not constraints.names_items:
-            self._job = self._start(source, without, constraints.exclude, cleanup)
+        self._is_narrowed = False
+        # FELINE mines a tree where it stands.
+        if call.algorithm == "feline" and without is None and not constraints.names_items:
+            self._job = self._start(source, constraints.exclude)
             self._roles = Roles.of(constraints, self._job.vocabulary)
             self.n_baskets = self._job.n_baskets
             self.item_counts = self._all_item_counts = self._job.item_counts
             return
-        whole = Corpus.read(source, without, budget=call.budget, threads=call.threads, progress=call.progress)
-        cleanup.enter_context(whole)
-        self._roles = roles = Roles.of(constraints, whole.vocabulary)
-        able = Scan(whole.vocabulary, (_able_to_hold_rules(rows, roles) for rows in whole))
-        narrowed = cleanup.enter_context(Corpus(able, call.budget))
-        self.n_baskets, self._all_item_counts = whole.n_baskets, whole.item_counts
-        self.item_counts = narrowed.item_counts
-        if narrowed.n_baskets <= whole.n_baskets * _MOST_WORTH_NARROWING:
-            self._whole, self._job = whole, self._start(narrowed, None, (), cleanup)
-            return
-        narrowed.close()
-        unused = tuple(whole.vocabulary.labels[item] for item in np.flatnonzero(roles.flags == 0).tolist())
-        self._job = self._start(whole, None, unused, cleanup)
+        if not isinstance(source, Corpus):
+            source = Corpus.read(source, without, budget=call.budget, threads=call.threads, progress=call.progress)
+            cleanup.enter_context(source)
+        self._whole, self._roles = source, Roles.of(constraints, source.vocabulary)
+        self.n_baskets, self._all_item_counts = source.n_baskets, source.item_counts
+        self.item_counts = np.where(self._roles.flags > 0, source.item_counts, 0)
+        if constraints.names_items:
+            narrowed = self._corpus_of(source.vocabulary, (_able_to_hold_rules(rows, self._roles) for rows in source))
+            self.item_counts = narrowed.item_counts
+            if narrowed.n_baskets <= source.n_baskets * _MOST_WORTH_NARROWING:
+                self._is_narrowed, self._job = True, self._start(narrowed, ())
+                return
+            narrowed.close()
+        unused = np.flatnonzero(self._roles.flags == 0).tolist()
+        self._job = self._start(source, tuple(source.vocabulary.labels[item] for item in unused))
 
-    def _start(self, source: Any, without: Any, exclude: tuple[Any, ...], cleanup: ExitStack) -> Job:
+    def _corpus_of(self, vocabulary: Vocabulary, batches: Iterator[Rows]) -> Corpus:
+        return self._cleanup.enter_context(Corpus(Scan(vocabulary, batches), self._call.budget))
+
+    def sample(self) -> "BasketSupply | None":
+        if self._whole is None or self._whole.batches.nbytes < _WORTH_SAMPLING:
+            return None
+        batches = (rows.take(np.arange(0, rows.n_rows, _SAMPLE_STRIDE)) for rows in self._whole)
+        return BasketSupply(self._corpus_of(self._whole.vocabulary, batches), None, self._call, self._cleanup)
+
+    def _start(self, source: Any, exclude: tuple[Any, ...]) -> Job:
         call = self._call
         selection = Selection(max_len=call.constraints.longest, exclude=exclude)
         resources: dict[str, Any] = {"threads": call.threads, "memory_limit": call.budget}
-        job = Job(source, selection, without=without, algorithm=call.algorithm, **resources)
+        job = Job(source, selection, algorithm=call.algorithm, **resources)
         job.progress = call.progress
-        return cleanup.enter_context(job)
+        return self._cleanup.enter_context(job)
 
     def stock(self, min_count: int, most: int) -> Stock:
         call, run = self._call, self._job.run(min_count)
@@ -134,7 +152,7 @@ class BasketSupply:
                 if trail.n_itemsets:
                     trails.append(trail, trail.cells.nbytes)
         itemsets: Iterable[Rows] = _Unfolding(trails, run.item_ids, max(min(_CELLS_PER_BATCH, call.room // 64), 1024))
-        if self._whole is not None:
+        if self._whole is not None and self._is_narrowed:
             itemsets = self._recount(itemsets, self._whole)
         elif unfolded_size(n_itemsets, n_cells) <= call.room:
             itemsets = [unfold(list(trails), run.item_ids, call.threads)]
@@ -190,6 +208,9 @@ class ItemsetSupply:
             rows = self._expanded(rows, most)
         n_choices = self._roles.n_choices(self.item_counts >= min_count)
         return Stock([rows], rows.n_rows, min_count, itemsets.vocabulary, self.n_baskets, self._roles, n_choices)
+
+    def sample(self) -> None:
+        return None
 
     def _expanded(self, closed: Rows, most: int) -> Rows:
         constraints, budget = self._call.constraints, self._call.budget

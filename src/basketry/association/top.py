@@ -2,10 +2,12 @@
 
 It is approached from above. Each search shows how fast rules multiply as the threshold falls, which predicts the next
 threshold to try. A search that meets far more itemsets than expected is abandoned for a smaller step.
+With many baskets all this is first done on a sample, so that one search of them all is usually enough.
 """
 
 import math
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +15,19 @@ import numpy as np
 from basketry.association.splitter import Splitter
 from basketry.association.supplies import Stock, Supply
 from basketry.errors import TooManyResultsError
-from basketry.rows import Int64s, Rows
+from basketry.options import MAX_COUNT
+from basketry.rows import Int64s
 
 _FEW_ITEMSETS = 50_000
+_FIRST_BAND = 4096
 _FEW_RULES = 12
 _MOST_GROWTH = 24
-_STEEPEST_FALL = 8
+_STEEPEST_FALL = 5
+# Below this count a sample is mostly noise.
+_LEAST_IN_A_SAMPLE = 12
+_DEVIATIONS = 1.5
 # Aiming past k costs a little, and falling just short costs a whole search.
-_MARGIN = 1.3
+_MARGIN = 1.6
 
 
 class _Curve(NamedTuple):
@@ -34,6 +41,11 @@ class _Curve(NamedTuple):
         counts, amounts = np.concatenate([np.zeros((2, 0), np.int64), *map(np.stack, parts)], axis=1)
         order = np.argsort(-counts)
         return cls(counts[order], np.cumsum(amounts[order]))
+
+    @classmethod
+    def of_each(cls, batches: Iterable[Int64s]) -> "_Curve":
+        """From the count of each result."""
+        return cls.of(np.unique(counts, return_counts=True) for counts in batches)
 
     @property
     def total(self) -> int:
@@ -50,41 +62,73 @@ class _Curve(NamedTuple):
         return min(fall_that_doubles ** math.log2(growth), _STEEPEST_FALL)
 
 
-def top_stock(
-    supply: Supply, k: int, most: int, splitter_of: Callable[[Stock], Splitter]
-) -> tuple[Stock, Splitter, int]:
-    """A stock that holds the `k` rules of highest count, its splitter, and the count of the last of them."""
-    min_count = _first_guess(supply, k)
-    too_high, too_low, n_itemsets = int(supply.item_counts.max(initial=0)) + 1, 0, 0
+class _Trial(NamedTuple):
+    """One search, and the counts of its best rules."""
+
+    stock: Stock
+    splitter: Splitter
+    rules: _Curve
+
+    def fall_to(self, k: int) -> float:
+        """What to divide the threshold by next, to have `k` rules."""
+        stock, n_rules = self.stock, self.rules.total
+        if n_rules >= _FEW_RULES:
+            return self.rules.fall_for(min(_MARGIN * min(k, MAX_COUNT) / n_rules, _MOST_GROWTH), stock.min_count)
+        counts = (rows.counts[stock.roles.satisfied_by(rows)] for rows in stock.itemsets)
+        return _Curve.of_each(counts).fall_for(_MOST_GROWTH, stock.min_count)
+
+
+def top_stock(supply: Supply, k: int, most: int, splitter_of: Callable[[Stock], Splitter]) -> tuple[Stock, Splitter]:
+    """A stock whose `min_count` is that of the `k`-th rule, and its splitter."""
+    min_count, n_expected = _first_guess(supply, k), 0
+    if (sample := supply.sample()) is not None:
+        sample.lowest = _LEAST_IN_A_SAMPLE
+        with suppress(TooManyResultsError):
+            bound = min(most, _FEW_ITEMSETS + _MOST_GROWTH * k)
+            trial = _descend(sample, k, _first_guess(sample, k), 0, bound, splitter_of)
+            n_expected = trial.stock.n_itemsets
+            if trial.rules.total >= k:
+                min_count = _scaled_up(trial.rules.count_at(k), sample.n_baskets, supply.n_baskets)
+            else:
+                min_count = min(min_count, int(sample.lowest * supply.n_baskets / sample.n_baskets / trial.fall_to(k)))
+    stock, splitter, rules = _descend(supply, k, max(min_count, supply.lowest), n_expected, most, splitter_of)
+    return stock._replace(min_count=rules.count_at(k)) if rules.total >= k else stock, splitter
+
+
+def _descend(
+    supply: Supply, k: int, min_count: int, n_itemsets: int, most: int, splitter_of: Callable[[Stock], Splitter]
+) -> _Trial:
+    """The first trial that has `k` rules, or else the one at the lowest threshold."""
+    too_high, too_low = int(supply.item_counts.max(initial=0)) + 1, 0
     while True:
         unavoidable = min_count + 1 >= too_high
-        expected = most if unavoidable else min(most, _FEW_ITEMSETS + 4 * _MOST_GROWTH * n_itemsets)
+        guard = most if unavoidable else min(most, _FEW_ITEMSETS + 4 * _MOST_GROWTH * n_itemsets)
         try:
-            stock = supply.stock(min_count, expected)
+            stock = supply.stock(min_count, guard)
         except TooManyResultsError:
             if unavoidable:
                 raise
             too_low, min_count = min_count, (min_count + too_high) // 2
             continue
-        splitter = splitter_of(stock)
-        rules = _best_rules(splitter, stock, k)
-        if rules.total >= k:
-            return stock, splitter, rules.count_at(k)
-        if min_count <= supply.lowest:
-            return stock, splitter, min_count
-        if rules.total >= _FEW_RULES:
-            fall = rules.fall_for(min(_MARGIN * min(k, 2**63) / rules.total, _MOST_GROWTH), min_count)
-        else:
-            fall = _itemset_curve(stock).fall_for(_MOST_GROWTH, min_count)
+        trial = _Trial(stock, splitter := splitter_of(stock), _best_rules(splitter, stock, k))
+        if trial.rules.total >= k or min_count <= supply.lowest:
+            return trial
+        fall = trial.fall_to(k)
         if stock.n_itemsets <= n_itemsets * 1.1 or fall == 1:
             # Ties, or a gap in the counts, hide the slope.
             fall = max(fall, min((too_high / min_count) ** 2, 2))
         too_high, n_itemsets = min_count, stock.n_itemsets
-        # Where a search was abandoned, the gap is halved. At its bottom that search is made again, with no guard.
-        guarded = (too_low + too_high) // 2 if too_low else 0
-        min_count = min(max(int(min_count / fall), guarded, supply.lowest), too_high - 1)
+        # Above an abandoned search the gap is halved. At its bottom that search is made again, with no guard.
+        halfway = (too_low + too_high) // 2 if too_low else 0
+        min_count = min(max(int(min_count / fall), halfway, supply.lowest), too_high - 1)
         too_low = too_low if min_count > too_low else 0
-        del stock, splitter
+        del stock, splitter, trial
+
+
+def _scaled_up(count: int, n_sampled: int, n_baskets: int) -> int:
+    """The count among all baskets that a count in the sample stands for, less its likely error."""
+    error = math.sqrt(count * (1 - count / n_sampled))
+    return int((count - _DEVIATIONS * error) * n_baskets / n_sampled)
 
 
 def _first_guess(supply: Supply, k: int) -> int:
@@ -94,28 +138,20 @@ def _first_guess(supply: Supply, k: int) -> int:
     return max(int(counts[place]) if len(counts) else 1, supply.lowest)
 
 
-def _itemset_curve(stock: Stock) -> _Curve:
-    def counted(rows: Rows) -> tuple[Int64s, Int64s]:
-        return np.unique(rows.counts[stock.roles.satisfied_by(rows)], return_counts=True)
-
-    return _Curve.of(map(counted, stock.itemsets))
-
-
 def _best_rules(splitter: Splitter, stock: Stock, k: int) -> _Curve:
-    """The counts of the stock's rules: at least the best `k`. Once many are known, they raise the threshold."""
-    min_count, enough = stock.min_count, 4 * k + _FEW_ITEMSETS
-    while True:
-        parts, n_rules = [], 0
-        for itemsets, yields, size in splitter.shares(stock.itemsets, min_count):
-            parts.append((itemsets.counts[yields > 0], yields[yields > 0]))
+    """The counts of the stock's best rules. Itemsets are split in bands, from high counts to low, to find `k`."""
+    itemsets = _Curve.of_each(rows.counts for rows in stock.itemsets)
+    parts: list[tuple[Int64s, Int64s]] = []
+    n_rules, n_done, max_count = 0, 0, MAX_COUNT
+    while n_rules < k and n_done < itemsets.total:
+        min_count = itemsets.count_at(min(2 * n_done + _FIRST_BAND, itemsets.total))
+        # Ties can be very many. They get a band of their own, which can be left half way.
+        all_tie = min_count == itemsets.count_at(n_done + 1)
+        min_count += not all_tie and 2 * n_done + _FIRST_BAND < itemsets.total
+        for rows, yields, size in splitter.shares(stock.itemsets, min_count, max_count):
+            parts.append((rows.counts[yields > 0], yields[yields > 0]))
             n_rules += size.rules
-            if n_rules > enough:
+            if all_tie and n_rules >= k:
                 break
-        curve = _Curve.of(parts)
-        if n_rules <= enough:
-            return curve
-        min_count, enough = curve.count_at(k), 2 * enough
-        # If rules that tie fill the whole allowance, only a higher count is still in question.
-        if min_count == curve.count_at(curve.total):
-            above = _best_rules(splitter, stock._replace(min_count=min_count + 1), k)
-            return above if above.total >= k else curve
+        n_done, max_count = int(itemsets.totals[itemsets.counts >= min_count][-1]), min_count - 1
+    return _Curve.of(parts)
