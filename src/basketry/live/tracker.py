@@ -13,8 +13,8 @@ from basketry.rows import Rows
 
 _KINDS = {"all": walk.ALL, "closed": walk.CLOSED, "maximal": walk.MAXIMAL}
 # What mining again costs, in the walk's units of work: to start, for an item of a basket, and for a result.
-_MINING_START, _MINING_CELL = 500_000, 10
-_MINING_RESULT = {"all": 60, "closed": 400, "maximal": 4000}
+_MINING_START, _MINING_CELL = 500_000, 20
+_MINING_RESULT = {"all": 30, "closed": 100, "maximal": 1000}
 _MOST_WORK_IN_A_CALL = 300_000_000
 _FIRST_SPAN, _WIDEST_SPAN = 16, 1024
 _FIRST_WIDTH, _WIDEST = 64, 1 << 14
@@ -55,7 +55,7 @@ class Tracker:
         return self.ledger.sets.rows(self.ledger.counts).take(self.ledger.results_at(self.min_count))
 
     def is_worth_following(self, changes: Rows) -> bool:
-        return len(changes.counts) <= 2 or len(changes.counts) * self.work_per_change <= self._allowance
+        return len(changes.counts) * self.work_per_change <= self._allowance
 
     def follow(self, changes: Rows, n_items: int, min_count: int) -> bool:
         """Apply the changes. False means that mining again is better, and leaves only the last report usable."""
@@ -98,7 +98,8 @@ class Tracker:
             )
             if status == walk.DONE or status == walk.TOO_MUCH_WORK:
                 spent += work
-                n_tried = done - started + (status != walk.DONE)
+                # A change that was given up would have cost more than it did.
+                n_tried, work = (done - started, work) if status == walk.DONE else (done - started + 1, 3 * work)
                 self.work_per_change += (work - n_tried * self.work_per_change) / (n_tried + _FIRST_SPAN)
                 if status != walk.DONE or (n_changes - done) * self.work_per_change > self._allowance:
                     return False

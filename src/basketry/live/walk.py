@@ -32,7 +32,7 @@ ALL, CLOSED, MAXIMAL = range(3)
 DONE, INDEX_FULL, LEDGER_FULL, TOO_NARROW, TOO_MUCH_WORK = range(5)
 
 # Work is counted in words of bit sets. These are the fixed costs of the steps, in that unit.
-_COUNTING, _VISITING, _RECORDING = 8, 40, 60
+_COUNTING, _VISITING, _RECORDING = 8, 40, 100
 _MOST_FREE_ITEMS = 32
 
 _OPTION = np.dtype([("slot", np.int64), ("count", np.int64)])
