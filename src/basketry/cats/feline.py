@@ -15,7 +15,7 @@ from basketry.cats.holder import TreeHolder
 from basketry.cats.nodes import ROOT
 from basketry.cats.structure import Structure
 from basketry.cats.tree import build
-from basketry.io.sources import Source, scan
+from basketry.io.sources import scan
 from basketry.jit import inlined, kernel
 from basketry.jit.machine import at, prefetch
 from basketry.resources import Budget, parallel_map, thread_count
@@ -52,8 +52,6 @@ class Feline:
 
     def __init__(self, source: Any, *, threads: int | None = None, budget: Budget | None = None) -> None:
         self._threads, self._budget = thread_count(threads), budget or Budget()
-        if isinstance(source, Source) and not source.options.column_options and source.options.weight is None:
-            source = source.data if isinstance(source.data, TreeHolder) else source
         if isinstance(source, TreeHolder):
             self._outline, self.vocabulary = source.outline()
         else:

@@ -171,24 +171,27 @@ class TreeHolder(LiveHolder):
                 size = len(self._structure.tree.cells)
                 for items, copies in few:
                     self._feed.publish_one(items, copies, size)
-        except BaseException as error:
-            self._recover_from(error)
+        except MissingBasket as missing:
+            raise self._not_held(missing) from None
+        except BaseException:
+            self._feed.restart()
             raise
 
     def _commit(self, *batches: Rows) -> None:
         self._handed_out = None
         try:
-            self._structure.apply(*batches)
+            # Nobody reads the feed before the lock is free, and this way the change is the last thing that can fail.
             for rows in batches:
                 self._feed.publish(rows, len(self._structure.tree.cells))
+            self._structure.apply(*batches)
         except BaseException as error:
-            self._recover_from(error)
+            self._feed.restart()
+            if isinstance(error, MissingBasket):
+                raise self._not_held(error) from None
             raise
 
-    def _recover_from(self, error: BaseException) -> None:
-        if isinstance(error, MissingBasket):
-            raise not_held([self.vocabulary.labels[item] for item in error.items]) from None
-        self._feed.restart()
+    def _not_held(self, missing: MissingBasket) -> InputError:
+        return not_held([self.vocabulary.labels[item] for item in missing.items])
 
     def _tidy(self, *, shrink: bool = False) -> None:
         """Start afresh once most labels, or most nodes, are no longer in use. The changes since then pay for it."""

@@ -66,8 +66,12 @@ def check(structure: Structure) -> None:
     _require(is_leaf.sum() == state["n_leaves"], "the leaves are counted")
     _require(not tree.marks.any(), "no item stays marked")
 
+    # Before `baskets`, which trusts this sum to size its arrays.
+    n_cells, node = 0, live[is_leaf]
+    while len(node := node[node != ROOT]):
+        n_cells, node = n_cells + nodes["length"][node].sum(), nodes["parent"][node]
+    _require(n_cells == state["basket_cells"], "the baskets' lengths are counted")
     rows = structure.baskets()
-    _require(rows.offsets[-1] == len(rows.items), "the baskets' lengths are counted")
     _check_baskets(rows)
     _require(np.array_equal(rows.item_counts(len(tree.header)), tree.header), "the header has each item's count")
     _require(np.array_equal(structure.copies_of(rows), rows.counts), "the index finds every basket")

@@ -1,10 +1,11 @@
 """A CATS tree of item ids: its memory, and changes that are all or nothing. It knows no labels and takes no lock."""
 
 from array import array
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -64,8 +65,8 @@ class Structure:
         self._few_views: list[Any] = [part.data for part in self._few]
 
     @classmethod
-    def of(cls, rows: Rows, n_items: int, threads: int | None = None) -> "Structure":
-        structure = cls(n_items, threads)
+    def of(cls, rows: Rows, n_items: int) -> "Structure":
+        structure = cls(n_items)
         structure.apply(rows)
         return structure
 
@@ -126,7 +127,7 @@ class Structure:
             offsets[row] = filled
         before = self.rows_applied[0]
         try:
-            if changes.apply_rows(self.tree, self._few, 0, row) != DONE:
+            if _apply_rows_directly()(self.tree, self._few, 0, row) != DONE:
                 self._apply_in_order(self._few.between(self.rows_applied[0] - before, row))
         except BaseException:
             self._undo([self._few], before)
@@ -232,6 +233,13 @@ class Structure:
     def _new_rows(self, n_rows: int, n_cells: int) -> Rows:
         self._afford(16 * n_rows + 4 * n_cells)
         return Rows(np.zeros(n_rows + 1, np.int64), np.empty(n_cells, np.int32), np.empty(n_rows, np.int64))
+
+
+@cache
+def _apply_rows_directly() -> Callable[[Tree, Rows, int, int], int]:
+    """The kernel without Numba's check of its arguments' types, which takes longer than adding a basket does."""
+    kernel: Any = changes.apply_rows
+    return kernel.compile(tuple(map(numba.typeof, (Structure().tree, Rows.of(), 0, 0))))
 
 
 def _within_limit(size: int) -> int:

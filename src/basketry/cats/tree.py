@@ -8,6 +8,8 @@ from basketry.cats.holder import TreeHolder, not_held
 from basketry.cats.structure import CELLS_PER_ROUND, Structure
 from basketry.io.labels import clean_basket
 from basketry.io.sources import scan
+from basketry.progress import Progress
+from basketry.resources import Budget
 from basketry.rows import Rows, concatenate
 from basketry.vocabulary import Vocabulary
 
@@ -15,15 +17,26 @@ from basketry.vocabulary import Vocabulary
 class CatsTree(TreeHolder):
     """A Compressed Arranged Transaction Sequences tree. It keeps every item, so it can be mined at any threshold.
 
-    `source` is read in one pass, with the options of `basketry.read`. Every change is all or nothing, leaves its
-    argument as it was, and may come from any thread.
+    `source` is read in one pass, with the options of `basketry.read`; `memory_limit` bounds that first build. Every
+    change is all or nothing, leaves its argument as it was, and may come from any thread.
     """
 
-    def __init__(self, source: Any = None, *, threads: int | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        source: Any = None,
+        *,
+        threads: int | None = None,
+        memory_limit: int | str | None = None,
+        progress: bool | None = None,
+        **options: Any,
+    ) -> None:
         super().__init__(threads)
         if source is not None:
-            batches = scan(source, threads=threads, **options)
-            build(batches, self._structure)
+            self._structure.budget = budget = Budget.of(memory_limit)
+            with Progress(progress) as bar:
+                batches = scan(source, budget=budget, threads=threads, progress=bar, **options)
+                build(batches, self._structure)
+            self._structure.budget = None
             self.vocabulary = Vocabulary(batches.vocabulary.labels[: len(self._structure.tree.header)])
 
     def add(self, basket: Any) -> None:
@@ -70,15 +83,16 @@ class CatsTree(TreeHolder):
     def _gather(self, source: Any, options: dict[str, Any]) -> Baskets:
         """A whole source, read before the lock is taken. A long one is condensed in a tree of its own on the way."""
         threads = self._structure.threads
-        batches = scan(source, threads=threads, **{"like": self._labels_in_use(), **options})
-        rounds = _rounds(batches.batches)
-        first = next(rounds)
-        if (second := next(rounds, None)) is None:
-            return Baskets(first, batches.vocabulary)
-        staged = Structure.of(first, len(batches.vocabulary), threads)
-        staged.apply(second)
-        del first, second
-        build(Scan(batches.vocabulary, rounds), staged)
+        with Progress(options.pop("progress", None)) as bar:
+            batches = scan(source, **{"like": self._labels_in_use(), "threads": threads, "progress": bar, **options})
+            rounds = _rounds(batches.batches)
+            first = next(rounds)
+            if (second := next(rounds, None)) is None:
+                return Baskets(first, batches.vocabulary)
+            staged = Structure(len(batches.vocabulary), threads)
+            staged.apply(first, second)
+            del first, second
+            build(Scan(batches.vocabulary, rounds), staged)
         return Baskets(staged.baskets(), batches.vocabulary)
 
     def _change(self, *, removed: Baskets | None = None, added: Baskets | None = None) -> None:

@@ -89,14 +89,11 @@ class Window(TreeHolder):
         for part in _parts_of(source, options):
             parts.append(part)
             size += part.n_baskets
-            while size - parts[0].n_baskets >= self._span:
-                size -= parts.popleft().n_baskets
+            size = _keep_last(parts, size, self._span)
         with self.lock:
             self._tidy(shrink=True)
+            _keep_last(parts, size, self._span)  # The limit may have been lowered meanwhile.
             rows = concatenate([self._rows_of(part) for part in parts])
-            after = np.cumsum(rows.counts[::-1])[::-1] - rows.counts
-            rows = rows._replace(counts=np.minimum(rows.counts, min(self._span, size) - after))
-            rows = rows.take(rows.counts > 0)
             first = self._latest or 0
             stamps = [first + serial for serial in np.cumsum(rows.counts).tolist()]
             if stamps:
@@ -201,6 +198,17 @@ def _parts_of(source: Any, options: dict[str, Any]) -> Iterator[Baskets]:
     else:
         batches = scan(source, **options)
         yield from (Baskets(rows, batches.vocabulary) for rows in batches.batches)
+
+
+def _keep_last(parts: deque[Baskets], size: int, limit: int) -> int:
+    """Drop baskets from the front of parts that hold `size` of them. Returns how many are left."""
+    while size > limit:
+        first = parts.popleft()
+        counts = np.minimum(first.rows.counts, np.cumsum(first.rows.counts) - (size - limit))
+        if (counts > 0).any():
+            parts.appendleft(Baskets(first.rows._replace(counts=counts).take(counts > 0), first.vocabulary))
+        size = max(limit, size - first.n_baskets)
+    return size
 
 
 def _entries_of(stamps: list[int], rows: Rows) -> list[Entry]:
