@@ -32,7 +32,6 @@ _LEAST_CONFIDENCE = 0.01
 _FRUITLESS_DRAWS = 1000
 _ITEMS_PER_BATCH = 1 << 19
 _MOST_ITEMS = 2**31 - 1
-_SHORT_BASKET = 32
 _BYTES_PER_LABEL = 64
 _DRAW_BITS = 31
 _DRAWS = 1 << _DRAW_BITS
@@ -52,7 +51,6 @@ class _Workspace(NamedTuple):
     clock: Int64s
     in_basket: NDArray[np.uint8]
     shuffled: Int32s
-    unsorted: Int32s
 
 
 @dataclass(frozen=True)
@@ -131,8 +129,7 @@ class Quest:
         random, size = self._random(1 + start), min(self.batch_size, self.n_baskets - start)
         longest = int(np.diff(self._patterns.offsets).max())
         clock = random.randint(2**62, size=1, dtype=np.int64)
-        shuffled, unsorted = np.empty(longest, np.int32), np.empty(_SHORT_BASKET, np.int32)
-        space = _Workspace(clock, np.zeros(self.n_items, np.uint8), shuffled, unsorted)
+        space = _Workspace(clock, np.zeros(self.n_items, np.uint8), np.empty(longest, np.int32))
         targets = 1 + random.poisson(self.basket_len - 1, size).astype(np.int64)
         items = np.empty(targets.sum() + size * longest, np.int32)
         rows = Rows(np.zeros(size + 1, np.int64), items, np.ones(size, np.int64))
@@ -205,24 +202,6 @@ def _add_sample(patterns: _Patterns, pattern: int, n_kept: int, space: _Workspac
     return size
 
 
-@inlined
-def _sort_basket(basket: Int32s, size: int, space: _Workspace) -> None:
-    """Counting the smaller items beats comparing and swapping on short baskets, because it never branches."""
-    if size > _SHORT_BASKET:
-        sort_run(basket, 0, size)
-        return
-    unsorted = at(space.unsorted, 0)
-    for position in range(_SHORT_BASKET):
-        unsorted[position] = _MOST_ITEMS
-    for position in range(size):
-        unsorted[position] = basket[position]
-    for position in range(size):
-        smaller = np.int32(0)
-        for other in range(_SHORT_BASKET):
-            smaller = np.int32(smaller + (unsorted[other] < unsorted[position]))
-        basket[smaller] = unsorted[position]
-
-
 @kernel
 def _fill_baskets(patterns: _Patterns, targets: Int64s, space: _Workspace, rows: Rows) -> None:
     pattern = _draw_pattern(patterns, space)
@@ -238,7 +217,7 @@ def _fill_baskets(patterns: _Patterns, targets: Int64s, space: _Workspace, rows:
             grown = _add_sample(patterns, pattern, n_kept, space, basket, size)
             size, fruitless = grown, fruitless + 1 if grown == size else 0
             pattern = _draw_pattern(patterns, space)
-        _sort_basket(basket, size, space)
+        sort_run(basket, 0, size)
         for position in range(size):
             space.in_basket[basket[position]] = 0
         rows.offsets[row + 1] = rows.offsets[row] + size
