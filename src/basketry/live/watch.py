@@ -62,7 +62,6 @@ class Watch:
         self._max_results = MAX_COUNT if max_results is None else whole_number(max_results, "max_results")
         self._options: dict[str, Any] = {"max_results": max_results, "threads": threads}
         self._memory_limit = memory_limit
-        self._budget = Budget.of(memory_limit)
         self._lock = threading.Lock()
         self._subscription = holder.subscribe()
         self._tracker: Tracker | None = None
@@ -124,18 +123,17 @@ class Watch:
     def _start_afresh(self, update: Update, creeping: bool = False) -> Tracker:
         baskets, min_count = Baskets(update.rows, update.vocabulary), self._threshold.count_among(update.n_baskets)
         old, mined = self._tracker, None
-        if self._memory_limit is None:
-            self._budget = Budget()
-        options = self._options | {"memory_limit": self._budget}
         if old is not None:
             if self._reported is None:
                 self._reported = old.ledger.last_report()
             n_held = old.results().n_rows if creeping else 0
             old.release()
-            if creeping:
-                mined = mine_with_margin(baskets, self.kind, min_count, old.min_count, n_held, options)
+        budget = Budget.of(self._memory_limit)
+        options = self._options | {"memory_limit": budget}
+        if old is not None and creeping:
+            mined = mine_with_margin(baskets, self.kind, min_count, old.min_count, n_held, options)
         mined = mined or mine_exactly(baskets, self.kind, min_count, options)
-        self._tracker = Tracker(mined, min_count, self._budget, None if old is None else old.work_per_change)
+        self._tracker = Tracker(mined, min_count, budget, None if old is None else old.work_per_change)
         self._now = _Moment(update.vocabulary, update.n_baskets, min_count)
         return self._tracker
 
@@ -143,7 +141,8 @@ class Watch:
         """The changes since a report that the ledger knows nothing of. It becomes the ledger's last report."""
         ledger, renumbered = tracker.ledger, reported
         if self._then.vocabulary is not self._now.vocabulary:
-            ids = self._now.vocabulary.ids
+            # Another thread may be adding labels, so the vocabulary's own dictionary is left alone.
+            ids = Vocabulary(self._now.vocabulary.labels[: tracker.n_items]).ids
             renumbered = reported.recoded(np.array([ids.get(label, -1) for label in self._then.vocabulary], np.int32))
         entries = ledger.sets.entries_of(renumbered, add=False)
         is_new = ledger.report_all(tracker.min_count)
