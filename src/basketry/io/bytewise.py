@@ -2,11 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from basketry.jit.machine import element_address
+
+Bytes = NDArray[np.uint8]
 
 STRIDE = 64
 PADDING = 2 * STRIDE
@@ -23,6 +27,11 @@ def _in_every_lane(builder: Any, byte: Any) -> Any:
     lanes, index = _STRIDE_OF_BYTES(None), ir.IntType(32)
     lanes = builder.insert_element(lanes, builder.trunc(byte, _BYTE), index(0))
     return builder.shuffle_vector(lanes, lanes, ir.VectorType(index, STRIDE)(None))
+
+
+def _sealed(builder: Any, word: Any) -> Any:
+    """The same word, through an empty instruction. LLVM would otherwise carry a mask's 64 bits around one by one."""
+    return builder.asm(ir.FunctionType(_WORD, [_WORD]), "", "=r,0", [word], side_effect=False)
 
 
 @intrinsic
@@ -43,6 +52,6 @@ def bytes_between(_: Any, text: Any, position: Any, least: Any, most: Any) -> An
         address = element_address(context, builder, text, arguments[0], arguments[1], STRIDE)
         above_least = builder.sub(_load(builder, address, _STRIDE_OF_BYTES), _in_every_lane(builder, arguments[2]))
         span = _in_every_lane(builder, builder.sub(arguments[3], arguments[2]))
-        return builder.bitcast(builder.icmp_unsigned("<=", above_least, span), _WORD)
+        return _sealed(builder, builder.bitcast(builder.icmp_unsigned("<=", above_least, span), _WORD))
 
     return types.int64(text, types.intp, types.int64, types.int64), generate

@@ -2,29 +2,32 @@
 
 import codecs
 import glob
-import gzip
 import io
 import os
+import re
 import stat
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from isal import igzip, isal_zlib
 
 from basketry.errors import InputError, LimitError
-from basketry.io.bytewise import PADDING
+from basketry.io.bytewise import PADDING, Bytes
 from basketry.io.options import MAX_LINE_BYTES
 from basketry.io.reading import Reading
 from basketry.resources import show_size
 
-Bytes = NDArray[np.uint8]
+Cut = Callable[[bytearray, int], int]
 
 SAMPLE_BYTES = 1 << 16
+_SAMPLE_LINES = 20
+_LARGE_SAMPLE = 1 << 22
+# Text may have a stray NUL after a value. UTF-16 has one in every other byte, and binary files have control bytes.
+_BINARY = re.compile(rb"\A.?\0|\0[^\0]\0[^\0]\0|[\1-\10]")
 _GZIP_MAGIC = b"\x1f\x8b"
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
@@ -76,16 +79,20 @@ class _Joined(io.RawIOBase):
 
 
 class File:
-    """An open file or pipe, unpacked if it is gzip. `name` is for messages."""
+    """An open file or pipe, unpacked if it is gzip. `name` is for messages.
 
-    def __init__(self, path: str, stream: Any) -> None:
+    A `live` pipe never waits for more than a line. `first_line` is the number of the line that `blocks` starts at.
+    """
+
+    def __init__(self, path: str, stream: Any, *, on_disk: bool, live: bool = False) -> None:
         self.path, self.name = path, "standard input" if path == "-" else path
         self.stream = self._stored = stream
         self._stored_size = None
-        if path != "-" and stat.S_ISREG((status := os.fstat(stream.fileno())).st_mode):
+        if on_disk and stat.S_ISREG((status := os.fstat(stream.fileno())).st_mode):
             self._stored_size = status.st_size
+        self.live, self.first_line = live and self._stored_size is None, 1
         if stream.peek(2).startswith(_GZIP_MAGIC):
-            self.stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))
+            self.stream = io.BufferedReader(igzip.IGzipFile(fileobj=stream))
 
     @property
     def suffix(self) -> str:
@@ -98,12 +105,59 @@ class File:
 
     def sample(self, size: int = SAMPLE_BYTES) -> bytes:
         """The next bytes, which are not used up."""
-        ahead = self.stream.read(size)
+        ahead = self._read(size)
         if self.size is None:
             self.stream = io.BufferedReader(_Joined(ahead, self.stream.read1))
         else:
             self.stream.seek(-len(ahead), os.SEEK_CUR)
         return ahead
+
+    def sample_lines(self, cut: Cut = after_last_line) -> bytes:
+        """The next lines, which are not used up: enough to judge the file by, or those that have come so far."""
+        size = SAMPLE_BYTES
+        while True:
+            block = Block.of(ahead := self.sample(size))
+            self.refuse_binary(ahead)
+            lines = ahead[: cut(block.text, block.size)]
+            if len(ahead) < size:
+                return lines or ahead if self.live else ahead
+            if max(lines.count(b"\n"), lines.count(b"\r")) >= _SAMPLE_LINES or (lines and size >= _LARGE_SAMPLE):
+                return lines
+            if size > MAX_LINE_BYTES:
+                raise line_too_long(self.name)
+            size = min(8 * size, MAX_LINE_BYTES + 1)
+
+    def refuse_binary(self, start: bytes) -> None:
+        if _BINARY.search(start, 0, 1024):
+            raise InputError(
+                f"{self.name} is a binary file, and not in a format that basketry reads. "
+                "If it is UTF-16 text without a byte order mark, give encoding='utf-16-le'."
+            )
+
+    def _read(self, size: int) -> bytes:
+        """`size` bytes, or fewer at the end. A live pipe gives what it has, as soon as that holds a line."""
+        if not self.live:
+            return self.stream.read(size)
+        ahead = bytearray()
+        while len(ahead) < size and (piece := self.stream.read1(size - len(ahead))):
+            ahead += piece
+            if b"\n" in piece and not ahead[: ahead.rfind(b"\n") + 1].isspace():
+                break
+        return bytes(ahead)
+
+    def skip_lines(self, n_lines: int) -> None:
+        while n_lines and (lines := self.sample_lines().splitlines(keepends=True)[:n_lines]):
+            self.stream.read(sum(map(len, lines)))
+            n_lines -= len(lines)
+            self.first_line += len(lines)
+
+    def whole(self, reading: Reading) -> bytes:
+        """The rest of the file, for a format that cannot be read in order."""
+        pieces = []
+        while piece := self.stream.read(_LARGE_SAMPLE):
+            pieces.append(piece)
+            reading.budget.require(len(pieces) * len(piece), f"to hold {self.name}", "Unpack it into a file.")
+        return b"".join(pieces)
 
     def decode(self, encoding: str | None) -> None:
         """From here on the stream gives UTF-8, with no byte order mark."""
@@ -116,7 +170,7 @@ class File:
             pieces = codecs.iterdecode(iter(lambda: raw.read1(SAMPLE_BYTES), b""), encoding)
             self.stream = io.BufferedReader(_Joined(b"", lambda _: next(pieces, "").encode()))
 
-    def blocks(self, reading: Reading, cut: Callable[[bytearray, int], int] = after_last_line) -> Iterator[Block]:
+    def blocks(self, reading: Reading, cut: Cut = after_last_line) -> Iterator[Block]:
         """The rest of the text. `cut` says where a block may end."""
         block_size, carried = reading.block_size(self.size), bytearray()
         if self.size is not None:
@@ -125,8 +179,14 @@ class File:
             wanted = min(len(carried) + max(block_size, len(carried)), MAX_LINE_BYTES + 1)
             text = bytearray(wanted + PADDING)
             text[: len(carried)] = carried
-            filled = len(carried) + self.stream.readinto(memoryview(text)[len(carried) : wanted])
-            size = filled if filled < wanted else cut(text, filled)
+            room = memoryview(text)[len(carried) : wanted]
+            if self.live:
+                fresh = self.stream.read1(len(room))
+                room[: len(fresh)], filled = fresh, len(carried) + len(fresh)
+            else:
+                filled = len(carried) + self.stream.readinto(room)
+            ended = filled == len(carried) if self.live else filled < wanted
+            size = filled if ended else cut(text, filled)
             carried = text[size:filled]
             if len(carried) > MAX_LINE_BYTES:
                 raise line_too_long(self.name)
@@ -134,7 +194,7 @@ class File:
                 text[size : size + PADDING] = b"\n" * PADDING
                 self._show_progress(reading)
                 yield Block(text, size)
-            if filled < wanted:
+            if ended:
                 return
 
     def _show_progress(self, reading: Reading) -> None:
@@ -149,18 +209,19 @@ def line_too_long(name: str) -> LimitError:
 
 
 @contextmanager
-def open_file(path: str) -> Iterator[File]:
+def open_file(path: str, live: bool = False) -> Iterator[File]:
     """Open a path, or standard input for `-`. A failure to read it, then or later, becomes an InputError."""
     name = "standard input" if path == "-" else path
     try:
         with ExitStack() as stack:
             stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-            yield File(path, stream if hasattr(stream, "peek") else io.BufferedReader(_Joined(b"", stream.read)))
+            buffered = stream if hasattr(stream, "peek") else io.BufferedReader(_Joined(b"", stream.read))
+            yield File(path, buffered, on_disk=path != "-", live=live)
     except FileNotFoundError:
         raise InputError(f"There is no file {name}.") from None
     except IsADirectoryError:
         raise InputError(f"{name} is a folder. Name its files with a pattern, such as '{name}/*.csv'.") from None
-    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+    except (igzip.BadGzipFile, isal_zlib.error, EOFError) as error:
         raise InputError(f"{name} is a damaged or incomplete gzip file: {error}.") from None
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None

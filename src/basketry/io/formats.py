@@ -1,14 +1,123 @@
-"""Which reader a file goes to."""
+"""Which reader a file goes to. The libraries of the rarer formats load only when one is met."""
 
+import re
 from collections.abc import Iterator
 
-from basketry.io.files import open_file
-from basketry.io.fimi import read_fimi
+import numpy as np
+
+from basketry.errors import InputError
+from basketry.io.delimited import SEPARATORS, DelimitedTable
+from basketry.io.files import File, open_file
+from basketry.io.fimi import COMMENT, read_fimi
+from basketry.io.iterables import read_iterable
+from basketry.io.labels import LabelType
+from basketry.io.layouts import TableReader
+from basketry.io.options import ReadOptions
 from basketry.io.reading import Batch, Reading
+from basketry.io.tables import Table
+
+_MAGIC = {b"PAR1": "parquet", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"SQLite format 3\0": "store"}
+_OTHER_PACKING = {b"BZh91AY": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
+_SUFFIXES = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".arff": "arff"}
+_SUFFIXES |= {".parquet": "parquet", ".xlsx": "xlsx"}
+_FIMI_SUFFIXES = (".dat", ".fimi", ".spmf")
+_SAME_FORMAT = {"spmf": "fimi", "tsv": "csv"}
+_ARFF = re.compile(rb"(\s*+%.*+)*+\s*+@relation\s", re.IGNORECASE)
+_JSON = re.compile(rb'\s*+(\[\s*+["\d\[\]{-]|\{\s*+["}])')
+_INTEGERS = re.compile(rb"[-\d\s]*+")
+_GLANCE = 1024
 
 
-def read_files(paths: list[str], reading: Reading) -> Iterator[Batch]:
+def format_of(file: File, options: ReadOptions) -> str:
+    """The format, by the option, the first bytes, the extension or else the text. Text is left ready to be read."""
+    start = file.sample(32)
+    for magic, packing in _OTHER_PACKING.items():
+        if start.startswith(magic):
+            raise InputError(f"{file.name} is packed with {packing}. Unpack it, or pack it with gzip.")
+    known = next((format for magic, format in _MAGIC.items() if start.startswith(magic)), None)
+    format = _SAME_FORMAT.get(options.input_format or "", options.input_format) or known or _SUFFIXES.get(file.suffix)
+    if format in _MAGIC.values():
+        return format
+    file.decode(options.encoding)
+    file.skip_lines(options.skip_rows or 0)
+    if format is not None:
+        return format
+    if file.suffix in _FIMI_SUFFIXES and not (options.sep or options.column_options):
+        file.refuse_binary(file.sample(_GLANCE))
+        return "fimi"
+    lines = file.sample_lines()
+    if _ARFF.match(lines):
+        return "arff"
+    if _JSON.match(lines):
+        return "jsonl"
+    if options.sep or options.item_sep or options.column_options or options.header:
+        return "csv"
+    text = COMMENT.sub(b"", lines) if lines.lstrip().startswith((b"#", b"%", b"@")) else lines
+    if _INTEGERS.fullmatch(text.strip()[:_GLANCE].partition(b"\n")[0]) and not re.search(rb"[,;|]", text):
+        return "fimi" if text.strip() or not lines.strip() or lines.startswith(b"@ITEM") else "csv"
+    has_separator = any(separator.encode() in text for separator in SEPARATORS)
+    return "csv" if has_separator or b" " not in text else "fimi"
+
+
+def open_table(file: File, format: str, reading: Reading) -> Table:
+    if format == "csv":
+        return DelimitedTable(file, reading.options)
+    if format == "parquet":
+        from basketry.io.polars_frames import parquet_table
+
+        return parquet_table(file, reading)
+    if format == "xlsx":
+        from basketry.io.spreadsheets import sheet_table
+
+        return sheet_table(file, reading)
+    if format == "jsonl":
+        from basketry.io.json_lines import JsonTable
+
+        return JsonTable(file, reading)
+    from basketry.io.arff import ArffTable
+
+    return ArffTable(file)
+
+
+def read_files(paths: list[str], reading: Reading, tables: TableReader) -> Iterator[Batch]:
+    options, last_format = reading.options, None
+    reading.label_type = LabelType(options.like)
     for path in paths:
         with open_file(path) as file:
-            file.decode(reading.options.encoding)
-            yield from read_fimi(file, reading)
+            format = format_of(file, options)
+            if last_format is not None and not reading.label_type and (format != last_format or format != "csv"):
+                reading.label_type = LabelType(reading.vocabulary)
+            last_format = format
+            yield from _read_file(file, format, reading, tables)
+    if len(paths) > 1:
+        reading.describe(f"{len(paths):,} files")
+
+
+def _read_file(file: File, format: str, reading: Reading, tables: TableReader) -> Iterator[Batch]:
+    options = reading.options
+    if format == "store":
+        yield from _read_store(file, reading)
+    elif format == "fimi":
+        options.refuse_columns(file.name)
+        yield from read_fimi(file, reading)
+    else:
+        table = open_table(file, format, reading)
+        if format == "arff" and table.layout == "onehot" and not (options.named_columns or options.layout):
+            reading.describe("ARFF, one-hot")
+            yield from read_iterable(table.baskets(reading), reading)  # type: ignore[attr-defined]
+        else:
+            yield from tables.read(table)
+
+
+def _read_store(file: File, reading: Reading) -> Iterator[Batch]:
+    from basketry.store.store import open_existing
+
+    reading.options.refuse_columns(file.name)
+    if file.size is None:
+        raise InputError(f"{file.name} is a store, which can be read only from a plain file.")
+    with open_existing(file.path) as store:
+        held = store.to_baskets()
+    used = held.rows.item_counts(len(held.vocabulary)).tolist()
+    ids = [reading.id_of(label) if count else -1 for label, count in zip(held.vocabulary, used, strict=True)]
+    reading.describe("a store")
+    yield Batch(held.rows.recoded(np.array(ids, np.int32)))

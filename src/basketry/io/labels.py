@@ -1,5 +1,6 @@
 """What counts as an item, and the type that a file's labels take when they meet an existing vocabulary."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -28,6 +29,11 @@ def clean_label(label: Any) -> Label | None:
         return None
     # Fine NumPy times would turn into bare integers.
     return label.item() if isinstance(label, np.generic) and label.dtype.kind not in "mM" else label
+
+
+def clean_text(cell: str) -> str:
+    """Text from a file, without its outer spaces, and with each accented letter in its one standard spelling."""
+    return unicodedata.normalize("NFC", cell.strip().strip("\ufeff"))
 
 
 def basket_items(basket: Any) -> Any:
@@ -67,7 +73,7 @@ def not_a_label(error: TypeError) -> InputError:
 
 def basket_too_large(size: int) -> LimitError:
     return LimitError(
-        f"A basket has {size:,} items, and the limit is {MAX_BASKET_ITEMS:,}. Check the line ends, or the basket column."
+        f"A basket has {size:,} items, and the limit is {MAX_BASKET_ITEMS:,}. Check the line ends or the basket column."
     )
 
 
@@ -78,12 +84,8 @@ class LabelType:
         self._like = like or Vocabulary()
         self._types = set(map(type, self._like))
 
-    @property
-    def is_text(self) -> bool:
-        return bool(self._types) and all(issubclass(kind, str) for kind in self._types)
-
-    def convert_all(self, labels: Iterable[Label]) -> Iterable[Label]:
-        return map(self.convert, labels) if self._types else labels
+    def __bool__(self) -> bool:
+        return bool(self._types)
 
     def convert(self, label: Label) -> Label:
         if not self._types or label in self._like.ids:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Layout = Literal["baskets", "long", "onehot", "table"]
 Format = Literal["fimi", "spmf", "csv", "tsv", "jsonl", "parquet", "xlsx", "arff"]
 
+COLUMN_OPTIONS = ("basket", "item", "weight", "time", "ignore")
 MAX_LINE_BYTES = 64 * 2**20
 MAX_BASKET_ITEMS = 1_000_000
 
@@ -34,6 +35,7 @@ class ReadOptions:
     bins: int | None = None
     input_format: Format | None = None
     sep: str | None = None
+    item_sep: str | None = None
     encoding: str | None = None
     header: bool | None = None
     skip_rows: int | None = None
@@ -51,6 +53,12 @@ class ReadOptions:
                 whole_number(value, option, least=0)
         if self.sep is not None:
             object.__setattr__(self, "sep", _separator(self.sep))
+        if self.item_sep is not None:
+            if not isinstance(self.item_sep, str) or not self.item_sep:
+                raise InputError(f"item_sep must be the text between items, such as '|', not {self.item_sep!r}.")
+            object.__setattr__(self, "item_sep", _SEPARATOR_NAMES.get(self.item_sep, self.item_sep))
+        if self.header not in (None, True, False):
+            raise InputError(f"header must be True or False, not {self.header!r}. skip_rows passes over a title.")
         if self.encoding is not None:
             object.__setattr__(self, "encoding", _codec(self.encoding))
 
@@ -70,14 +78,22 @@ class ReadOptions:
         return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
     @property
+    def named_columns(self) -> list[Any]:
+        return [column for option in COLUMN_OPTIONS for column in self.columns(option)]
+
+    @property
     def weights_are_listed(self) -> bool:
         return isinstance(self.weight, Iterable) and not isinstance(self.weight, str)
 
     @property
     def column_options(self) -> list[str]:
         """Those of the given options that only a table can satisfy."""
-        named = [option for option in ("basket", "item", "weight", "time", "ignore") if self.columns(option)]
+        named = [option for option in COLUMN_OPTIONS if self.columns(option)]
         return named + ["layout"] * (self.layout not in (None, "baskets"))
+
+    def refuse_columns(self, source: str) -> None:
+        if named := self.column_options:
+            raise InputError(f"{named[0]} is for a table with columns, and {source} is already a list of baskets.")
 
 
 def _separator(sep: Any) -> str:

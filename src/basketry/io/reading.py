@@ -1,31 +1,34 @@
 """What every reader is given, and what it hands back."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from basketry.io.labels import LabelType
+from basketry.io.labels import LabelType, clean_label
 from basketry.io.options import ReadOptions
+from basketry.io.times import Clock
 from basketry.progress import Progress
 from basketry.resources import MIB, Budget
 from basketry.rows import Int32s, Int64s, Rows
-from basketry.vocabulary import Label, Vocabulary
+from basketry.vocabulary import Vocabulary
 
-_SMALLEST_BLOCK = MIB // 8
-_LARGEST_BLOCK = 4 * MIB
+_SMALLEST_BLOCK = MIB // 4
+_LARGEST_BLOCK = MIB
 # A block of text with the arrays that are parsed from it, in multiples of the text.
 _BLOCK_FOOTPRINT = 12
+_ROW_FOOTPRINT = 200
+_MOST_ROWS = 1 << 20
 
 
 class Batch(NamedTuple):
-    """Some baskets. A row with a count of 0 only holds a place, as a null basket does. `keys` is a Polars frame."""
+    """Some baskets. A row with a count of 0 only holds a place, as a null basket does."""
 
     rows: Rows
-    keys: Any = None
+    keys: Sequence[Any] | None = None
     times: Int64s | None = None
 
 
@@ -40,14 +43,16 @@ class Reading:
     wants_keys: bool
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     descriptions: list[str] = field(default_factory=list)
+    label_type: LabelType = field(default_factory=lambda: LabelType(None))
 
     @cached_property
-    def label_type(self) -> LabelType:
-        return LabelType(self.options.like)
+    def clock(self) -> Clock:
+        return Clock(self.options.time_format)
 
-    def ids_of(self, labels: Iterable[Label]) -> Int32s:
-        """The ids of labels that come from a file."""
-        return self.vocabulary.add_all(self.label_type.convert_all(labels))
+    def id_of(self, value: Any) -> int:
+        """The id of a cell's value, or -1 if it is no item."""
+        label = clean_label(value)
+        return -1 if label is None else self.vocabulary.add(self.label_type.convert(label))
 
     def append_new(self, labels: list[Any]) -> Int32s:
         """The ids of labels that are known to be distinct and new, which spares looking each one up."""
@@ -62,6 +67,10 @@ class Reading:
         wanted = _LARGEST_BLOCK if file_size is None else min(file_size // 8, _LARGEST_BLOCK)
         affordable = self.budget.limit // (8 * _BLOCK_FOOTPRINT * (self.threads + 2))
         return max(_SMALLEST_BLOCK, min(wanted, affordable))
+
+    def rows_per_chunk(self, n_columns: int) -> int:
+        """How many rows of a table to work on at a time."""
+        return max(1024, min(_MOST_ROWS, self.budget.limit // (4 * _ROW_FOOTPRINT)) * 2 // max(n_columns, 2))
 
     def describe(self, description: str) -> None:
         """Note how the source was understood, for the line that says what was read."""

@@ -1,8 +1,11 @@
 """The way in: any source, read whole or a batch at a time."""
 
+import io
 import os
-from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,10 +15,13 @@ from basketry.errors import InputError
 from basketry.io.files import expand
 from basketry.io.formats import read_files
 from basketry.io.iterables import read_iterable
-from basketry.io.keys import Keys
+from basketry.io.keys import ChainedKeys, ChosenKeys
 from basketry.io.labels import basket_too_large
+from basketry.io.layouts import TableReader
+from basketry.io.matrices import read_matrix
 from basketry.io.options import MAX_BASKET_ITEMS, ReadOptions
 from basketry.io.reading import Batch, Reading
+from basketry.io.tables import Table
 from basketry.io.weights import listed_weights, too_heavy, total_of, weighted
 from basketry.options import MAX_COUNT
 from basketry.progress import Progress
@@ -69,6 +75,13 @@ def scan(
     return Scan(reading.vocabulary, _counted_rows(_batches(source, reading)))
 
 
+def holder_of(source: Any) -> BasketHolder | None:
+    """The tree, window or store that a source is, if no option changes its baskets."""
+    source = Source(source)
+    plain = source.options.weight is None and not source.options.column_options
+    return source.data if plain and isinstance(source.data, BasketHolder) else None
+
+
 def _held(source: Source) -> Baskets | None:
     """The baskets of a source that is already in our encoding."""
     data, options = source.data, source.options
@@ -76,19 +89,14 @@ def _held(source: Source) -> Baskets | None:
         data = data.to_baskets()
     if not isinstance(data, Baskets):
         return None
-    _refuse_column_options(options)
+    options.refuse_columns("this source")
     if not options.weights_are_listed:
         return data
     (batch,) = _checked(weighted([Batch(data.rows)], listed_weights(options.weight)))
     return _without_placeholders(Baskets(batch.rows, data.vocabulary, data.keys, data.times))
 
 
-def _refuse_column_options(options: ReadOptions) -> None:
-    if named := options.column_options:
-        raise InputError(f"{named[0]} is for a table with columns, and this source is already a list of baskets.")
-
-
-def _paths(data: Any) -> list[str] | None:
+def paths_of(data: Any) -> list[str] | None:
     """The files that a source names. A list of strings that are not files is a mistaken list of baskets."""
     if isinstance(data, str | os.PathLike):
         return expand(data)
@@ -102,19 +110,58 @@ def _paths(data: Any) -> list[str] | None:
     return [path for one in data for path in expand(one)]
 
 
-def _batches(source: Source, reading: Reading) -> Iterator[Batch]:
-    data, options = source.data, source.options
-    if (paths := _paths(data)) is not None:
-        batches = read_files(paths, reading)
-    elif isinstance(data, Iterable) and not isinstance(data, bytes | Mapping):
-        _refuse_column_options(options)
-        batches = read_iterable(data, reading)
+def _is_a(data: Any, module: str, kind: str) -> bool:
+    """`isinstance`, without importing a library that the caller has not."""
+    return module in sys.modules and isinstance(data, getattr(sys.modules[module], kind))
+
+
+def _table_of(data: Any) -> Table | None:
+    if _is_a(data, "pandas", "DataFrame") or _is_a(data, "pandas", "Series"):
+        from basketry.io.pandas_frames import PandasTable
+
+        return PandasTable(data)
+    if _is_a(data, "polars", "LazyFrame") or hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
+        from basketry.io.polars_frames import arrow_table
+
+        return arrow_table(data)
+    return None
+
+
+def _read(data: Any, reading: Reading, tables: TableReader) -> Iterator[Batch]:
+    options = reading.options
+    numeric = isinstance(data, np.ndarray) and data.dtype.kind in "biufc" and options.layout != "baskets"
+    if (paths := paths_of(data)) is not None:
+        yield from read_files(paths, reading, tables)
+    elif (table := _table_of(data)) is not None:
+        yield from tables.read(table)
+    elif numeric or ("scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)):
+        if options.named_columns or options.layout not in (None, "onehot"):
+            raise InputError(
+                "A matrix is one-hot, and has no column names. Put it in a data frame to read it otherwise."
+            )
+        yield from read_matrix(data, reading)
+    elif isinstance(data, Iterable) and not isinstance(data, bytes | Mapping | io.IOBase):
+        options.refuse_columns("this source")
+        yield from read_iterable(data, reading)
     else:
         raise InputError(
             f"Cannot read baskets from a {type(data).__name__}. Give a path, a list of lists, a table or a matrix."
         )
-    if options.weights_are_listed:
-        batches = weighted(batches, listed_weights(options.weight))
+    yield from tables.finish()
+
+
+def _weighted(source: Source, reading: Reading) -> Iterator[Batch]:
+    with closing(TableReader(reading)) as tables:
+        batches = _read(source.data, reading, tables)
+        if source.options.weights_are_listed:
+            batches = chain(list(islice(batches, 1)), batches)
+            if not tables.took_weights:
+                batches = weighted(batches, listed_weights(source.options.weight))
+        yield from batches
+
+
+def _batches(source: Source, reading: Reading) -> Iterator[Batch]:
+    options, batches = source.options, _weighted(source, reading)
     n_baskets = 0
     for batch in _checked(batches):
         n_baskets += int(batch.rows.counts.sum())
@@ -149,15 +196,16 @@ def _collect(source: Source, reading: Reading) -> Baskets:
         if size > 8 * MIB:
             # Joining the batches copies them.
             reading.budget.require(size, "to hold these baskets", "Give the file itself to mine, which streams it.")
-    keys, times = None, None
-    if batches and all(batch.keys is not None for batch in batches):
-        import polars as pl
-
-        keys = Keys(pl.concat([batch.keys for batch in batches], how="vertical_relaxed"))
-    if batches and all(batch.times is not None for batch in batches):
-        times = np.concatenate([batch.times for batch in batches])
-    rows = concatenate([batch.rows for batch in batches])
-    return _without_placeholders(Baskets(rows, reading.vocabulary, keys, times))
+    keys = [batch.keys for batch in batches if batch.keys is not None]
+    times = [batch.times for batch in batches if batch.times is not None]
+    return _without_placeholders(
+        Baskets(
+            concatenate([batch.rows for batch in batches]),
+            reading.vocabulary,
+            ChainedKeys(keys) if len(keys) == len(batches) > 0 else None,
+            reading.clock.settle(np.concatenate(times)) if len(times) == len(batches) > 0 else None,
+        )
+    )
 
 
 def _without_placeholders(baskets: Baskets) -> Baskets:
@@ -165,11 +213,7 @@ def _without_placeholders(baskets: Baskets) -> Baskets:
     if baskets.rows.counts.all():
         return baskets
     kept = np.flatnonzero(baskets.rows.counts)
-    keys: Sequence[Any] = array("q", kept.tobytes())
-    if isinstance(baskets.keys, Keys):
-        keys = Keys(baskets.keys.frame[kept])
-    elif baskets.keys is not None:
-        keys = [baskets.keys[position] for position in kept.tolist()]
+    keys = ChosenKeys(range(baskets.rows.n_rows) if baskets.keys is None else baskets.keys, kept)
     return Baskets(
         baskets.rows.take(kept), baskets.vocabulary, keys, None if baskets.times is None else baskets.times[kept]
     )

@@ -1,5 +1,6 @@
 """Weights: whole numbers of copies of a basket."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from numbers import Number
@@ -12,9 +13,18 @@ from basketry.io.reading import Batch
 from basketry.options import MAX_COUNT
 from basketry.rows import Int64s
 
+# Not `1.000`, which is a thousand in much of the world.
+_WHOLE_NUMBER = re.compile(r"\+?(\d{1,30})([.,](0{1,2}|0{4,}))?", re.ASCII)
 
-def bad_weight(value: Any, where: str = "weight") -> InputError:
-    return InputError(f"A weight is a whole number of copies of a basket, from 0, but {where} has {value!r:.60}.")
+
+def bad_weight(value: Any) -> InputError:
+    shown = "an empty cell" if value is None else f"{value!r:.60}"
+    return InputError(f"A weight is a whole number of copies of a basket, from 0, not {shown}.")
+
+
+def cell_weight(value: Any) -> int:
+    digits = _WHOLE_NUMBER.fullmatch(value) if isinstance(value, str) else None
+    return _whole(int(digits[1]) if digits else value)
 
 
 def too_heavy() -> LimitError:

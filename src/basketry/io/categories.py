@@ -1,0 +1,130 @@
+"""The table layout: each cell is the item `column=value`, and a numeric column is cut into bins of equal size."""
+
+import math
+import re
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from basketry.io.cells import as_number, is_present
+from basketry.io.reading import Reading
+from basketry.io.tables import Chunk, Table, Translation
+from basketry.io.texts import NULL
+from basketry.rows import Int32s
+
+DEFAULT_BINS = 5
+_SAMPLE_SIZE = 1 << 17
+_CODE = re.compile(r"0\d+")
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
+_GROUPED_DIGITS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_MISSING = frozenset({"?", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
+
+
+def is_numeric(table: Table, column: int) -> bool:
+    """Whether a column holds amounts. Digits with a leading zero are codes, and a few stray words change nothing."""
+    values = [value for value in table.sample(column) if value is not None and str(value).casefold() not in _MISSING]
+    if table.kind(column) or any(isinstance(value, bool) or _CODE.fullmatch(str(value)) for value in values):
+        return False
+    return 10 * sum(math.isnan(_amount(False, value)) for value in values) <= len(values)
+
+
+def _amount(decimal_comma: bool, value: Any) -> float:
+    if isinstance(value, str) and "," in value:
+        grouped = _GROUPED_DIGITS.fullmatch(value) and not decimal_comma
+        value = value.replace(",", "" if grouped else ".")
+    number = None if isinstance(value, bool) else as_number(value)
+    return number if number is not None and math.isfinite(number) else math.nan
+
+
+def _shown(number: float) -> str:
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
+class Category:
+    """One column's items."""
+
+    def __init__(self, name: Any, reading: Reading) -> None:
+        self._name, self._reading = name, reading
+        self._items = Translation(self._item, NULL, np.int32)
+
+    def _item(self, value: Any) -> int:
+        return self._reading.id_of(f"{self._name}={_shown(value) if isinstance(value, float) else value}")
+
+    def read(self, chunk: Chunk, column: int) -> list[np.ndarray]:
+        """What `items` needs of a chunk, once the whole table has been seen."""
+        return [self._items(chunk.coded(column), chunk.where), np.empty(0)]
+
+    def items(self, ids: Int32s, amounts: np.ndarray) -> Int32s:
+        return ids
+
+
+class Mark(Category):
+    """A column that is its own item, wherever it has a value."""
+
+    def _item(self, value: Any) -> int:
+        return self._reading.id_of(self._name) if is_present(value) else NULL
+
+
+class Amount(Category):
+    """A numeric column. Its bins come from all its values, or from an evenly spaced sample of a large table's."""
+
+    def __init__(self, name: Any, reading: Reading, sample: list[Any]) -> None:
+        super().__init__(name, reading)
+        texts = [value for value in sample if isinstance(value, str)]
+        decimal_comma = any(_DECIMAL_COMMA.fullmatch(text) and not _GROUPED_DIGITS.fullmatch(text) for text in texts)
+        self._amount = partial(_amount, decimal_comma)
+        self._amounts = Translation(self._amount, math.nan, np.float64)
+        self._n_bins = reading.options.bins or DEFAULT_BINS
+        self._few = self._sample = self._edges = np.empty(0)
+        self._step, self._n_seen = 1, 0
+        self._ids = np.empty(0, np.int32)
+        self._spellings: dict[float, Any] = {}
+
+    def _item(self, value: Any) -> int:
+        if math.isnan(amount := self._amount(value)):
+            return super()._item(value)
+        if len(self._spellings) <= self._n_bins:
+            self._spellings.setdefault(amount, value)
+        return NULL
+
+    def read(self, chunk: Chunk, column: int) -> list[np.ndarray]:
+        amounts = chunk.numbers(column)
+        if amounts is None or np.isinf(amounts).any():
+            coded = chunk.coded(column)
+            ids, amounts = self._items(coded, chunk.where), self._amounts(coded, chunk.where)
+        else:
+            # Through its shortest text, so that a 32-bit 0.1 is named 0.1.
+            amounts = amounts.astype(str) if amounts.dtype == np.float32 else amounts
+            ids, amounts = np.full(chunk.n_rows, NULL, np.int32), amounts.astype(np.float64)
+        self._note(amounts[~np.isnan(amounts)])
+        return [ids, amounts]
+
+    def _note(self, amounts: np.ndarray) -> None:
+        if len(self._few) <= self._n_bins:
+            self._few = np.union1d(self._few, amounts)
+        self._sample = np.append(self._sample, amounts[-self._n_seen % self._step :: self._step])
+        self._n_seen += len(amounts)
+        while len(self._sample) > _SAMPLE_SIZE:
+            self._sample, self._step = self._sample[::2].copy(), 2 * self._step
+
+    def settle(self) -> bool:
+        """Name the bins. Returns whether there are bins: a column with few values keeps them."""
+        binned = len(self._few) > self._n_bins
+        if binned:
+            ordered = np.sort(self._sample)
+            cuts = ordered[len(ordered) * np.arange(1, self._n_bins) // self._n_bins]
+            # A value that fills several bins gets one of its own.
+            above = ordered[np.searchsorted(ordered, cuts, "right").clip(max=len(ordered) - 1)]
+            repeated = cuts == np.append(ordered[0], cuts[:-1])
+            self._edges = np.setdiff1d(np.where(repeated, above, cuts), ordered[:1])
+            edges = ["-inf", *map(_shown, self._edges), "inf"]
+            labels: list[Any] = [f"[{low}, {high})" for low, high in pairwise(edges)]
+        else:
+            self._edges, labels = self._few[1:], [self._spellings.get(one, one) for one in self._few.tolist()]
+        self._ids = np.array([Category._item(self, label) for label in labels] or [NULL], np.int32)
+        return binned
+
+    def items(self, ids: Int32s, amounts: np.ndarray) -> Int32s:
+        return np.where(np.isnan(amounts), ids, self._ids[np.searchsorted(self._edges, amounts, "right")])

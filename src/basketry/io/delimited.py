@@ -1,0 +1,177 @@
+"""CSV and its relatives, as a table."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from basketry.errors import InputError
+from basketry.io.files import Block, File
+from basketry.io.headers import Row, check_baskets, default_name, find_header
+from basketry.io.labels import basket_too_large, clean_text
+from basketry.io.options import MAX_BASKET_ITEMS, ReadOptions
+from basketry.io.reading import Reading
+from basketry.io.splitting import Grid, after_last_row, split_block
+from basketry.io.tables import SAMPLE_ROWS, Cells, Chunk, Coded, Plan, Table, TextDictionary
+from basketry.io.texts import Lookup, Texts
+from basketry.resources import parallel_map
+
+SEPARATORS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "CSV with bars"}
+_EXCEL_HINT = re.compile(rb'"?sep=([,;|\t])"?[\r\n]', re.IGNORECASE)
+_SNIFFED_LINES = 100
+_SAMPLE_CELLS = 50_000
+_FEWEST_SAMPLE_ROWS = 10
+
+
+def _separator(file: File, options: ReadOptions) -> str:
+    sample = file.sample_lines()
+    if hint := _EXCEL_HINT.match(sample):
+        file.skip_lines(1)
+        return options.sep or hint[1].decode()
+    if options.sep is not None:
+        return options.sep
+    text = b"".join(sample.splitlines(keepends=True)[:_SNIFFED_LINES]).decode(errors="replace")
+    present = [separator for separator in SEPARATORS if separator in text and separator != options.item_sep]
+    if (options.input_format or file.suffix[1:]) == "tsv" and ("\t" in present or not present):
+        return "\t"
+    if len(present) <= 1:
+        return present[0] if present else ";" if options.item_sep == "," else ","
+    import clevercsv
+
+    dialect = clevercsv.Sniffer().sniff(text[: 1 << 16], delimiters=present)
+    if dialect is None:
+        raise InputError(f"{file.name} may be separated by any of {present}. Give the right one, as in sep=','.")
+    return dialect.delimiter or ","
+
+
+def quote_left_open(where: str) -> InputError:
+    return InputError(f'{where}: a cell opens a quote that it does not close. Write a quote inside quotes as "".')
+
+
+class DelimitedTable(Table):
+    def __init__(self, file: File, options: ReadOptions, format: str | None = None) -> None:
+        separator = _separator(file, options)
+        self.name, self.format = file.name, format or SEPARATORS.get(separator, "delimited text")
+        self._file, self._separator = file, ord(separator)
+        self._cut = partial(after_last_row, self._separator)
+        self._dictionaries: dict[int | None, TextDictionary] = defaultdict(lambda: TextDictionary(clean_text))
+        self._header_line = b""
+
+        sample = file.sample_lines(self._cut)
+        grid, _, _ = split_block(Block.of(sample), self._separator)
+        rows = self._first_rows(grid)
+        header = find_header(rows, options, self.name)
+        if header is None:
+            check_baskets(rows, options, self.name)
+            self.names = [default_name(column) for column in range(max((len(row.cells) for row in rows), default=0))]
+            self.layout = None if options.columns("item") or options.layout else "baskets"
+        else:
+            # The sample forgave bad bytes, but names may become labels.
+            self.names, rows = grid.first_rows(header + 1).as_lists()[header], rows[header + 1 :]
+            self._skip_header(grid, header, sample)
+        self.ragged = header is None or 5 * sum(len(row.cells) > len(self.names) for row in rows) > len(rows)
+        self._rows = [row.cells for row in rows]
+
+    def _first_rows(self, grid: Grid) -> list[Row]:
+        n_rows = max(int(np.searchsorted(grid.offsets, _SAMPLE_CELLS)), _FEWEST_SAMPLE_ROWS)
+        grid = grid.first_rows(min(n_rows, SAMPLE_ROWS, len(grid.lines)))
+        if (longest := int(np.diff(grid.offsets).max(initial=0))) > MAX_BASKET_ITEMS:
+            raise basket_too_large(longest)
+        lines = grid.lines + self._file.first_line
+        return list(map(Row, grid.as_lists("replace"), grid.widths.tolist(), lines.tolist()))
+
+    def _skip_header(self, grid: Grid, header: int, sample: bytes) -> None:
+        start, has_rows = grid.positions[header], header + 1 < len(grid.lines)
+        row = Block.of(sample[start : grid.positions[header + 1] if has_rows else None])
+        size = next((end.end() for end in re.finditer(rb"\r\n?|\n", row.text) if self._ends_row(row, end.end())), 0)
+        self._header_line = sample[start : start + size].rstrip(b"\r\n")
+        self._file.skip_lines(len(sample[: start + size].splitlines()))
+
+    def _ends_row(self, row: Block, size: int) -> bool:
+        return not split_block(Block.of(bytes(row.text[:size])), self._separator)[2]
+
+    def sample(self, column: int) -> list[str | None]:
+        return [cells[column] or None if column < len(cells) else None for cells in self._rows]
+
+    def _split(self, block: Block) -> tuple[Grid, int, bool]:
+        """Files that were joined end to end repeat their header, which is no more data there than at the top."""
+        header, text, position = self._header_line, block.text, 0
+        while header and (start := text.find(header, position, block.size)) >= 0:
+            position = start + len(header)
+            start -= 3 * text.endswith("\ufeff".encode(), 0, start)
+            if text[position] in b"\r\n" and (start == 0 or text[start - 1] in b"\r\n"):
+                text[start:position] = b" " * (position - start)
+        return split_block(block, self._separator)
+
+    def too_many_cells(self, n_cells: int) -> InputError:
+        return InputError(
+            f"there are {n_cells} cells under {len(self.names)} columns. "
+            f"A cell that holds {chr(self._separator)!r} needs quotes around it."
+        )
+
+    def records(self, reading: Reading) -> Iterator[list[tuple[int, list[str] | InputError]]]:
+        """The rows that have come so far, each with its line."""
+        first_line = self._file.first_line
+        for block in self._file.blocks(reading, self._cut):
+            grid, n_lines, left_open = self._split(block)
+            yield list(zip((grid.lines + first_line).tolist(), grid.as_lists("surrogateescape"), strict=True))
+            first_line += n_lines
+            if left_open:
+                raise quote_left_open(f"{self.name}, line {first_line}")
+
+    def chunks(self, plan: Plan, reading: Reading) -> Iterator[Chunk]:
+        first_line, self._dictionaries[None] = self._file.first_line, TextDictionary(clean_text)
+        blocks = self._file.blocks(reading, self._cut)
+        for chunk in parallel_map(partial(_DelimitedChunk, self, plan), blocks, reading.threads):
+            chunk.first_line = first_line
+            first_line += chunk.n_lines
+            if not plan.open_ended and (too_long := np.diff(chunk.grid.offsets) > len(self.names)).any():
+                row = int(too_long.argmax())
+                raise InputError(f"{chunk.where(row)}: {self.too_many_cells(chunk.grid.widths[row])}")
+            if chunk.left_open:
+                raise quote_left_open(f"{self.name}, line {first_line}")
+            yield chunk
+
+
+class _DelimitedChunk(Chunk):
+    """Made on a worker thread, which does all that it can without giving out new ids."""
+
+    first_line: int
+
+    def __init__(self, table: DelimitedTable, plan: Plan, block: Block) -> None:
+        self._table = table
+        self.grid, self.n_lines, self.left_open = table._split(block)
+        self.n_rows = len(self.grid.lines)
+        self._keys = {column: self.grid.column(column) for column in plan.key}
+        self._only = plan.items[0] if len(plan.items) == 1 and not plan.open_ended else None
+        self._items: Lookup | None = None
+        if plan.layout != "table":
+            texts = self._cells_of(plan) if self._only is None else self.grid.column(self._only)
+            self._items = table._dictionaries[None].ids.look_up(texts)
+
+    def _cells_of(self, plan: Plan) -> Texts:
+        """Every cell, with those emptied that are not items."""
+        cells, offsets = self.grid[:2]
+        others = set(range(len(self._table.names))).union(plan.columns).difference(plan.items)
+        stops = cells.stops.copy() if others else cells.stops
+        for column in others:
+            emptied = offsets[:-1] + column
+            emptied = emptied[emptied < offsets[1:]]
+            stops[emptied] = cells.starts[emptied]
+        return cells._replace(stops=stops)
+
+    def where(self, row: int) -> str:
+        return f"{self._table.name}, line {self.first_line + self.grid.lines[row]}"
+
+    def coded(self, column: int) -> Coded:
+        return self._table._dictionaries[column].code(self.grid.column(column))
+
+    def key(self, column: int) -> Texts:
+        return self._keys[column]
+
+    def cells(self, columns: list[int]) -> Iterator[Cells]:
+        assert self._items is not None
+        offsets = self.grid.offsets.copy() if self._only is None else np.arange(self.n_rows + 1)
+        yield Cells(offsets, self._table._dictionaries[None].code(self._items), self._only)

@@ -1,0 +1,66 @@
+"""NumPy and SciPy matrices: a row for each basket, and a column for each item, whose label is its position."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from basketry.errors import InputError
+from basketry.io.reading import Batch, Reading
+from basketry.rows import Rows
+
+_CELLS_PER_BATCH = 1 << 22
+_ENOUGH_CELLS = 30
+
+
+def read_matrix(matrix: Any, reading: Reading) -> Iterator[Batch]:
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise InputError(
+            f"A matrix needs two dimensions and real numbers, not the shape {matrix.shape} of {matrix.dtype}."
+        )
+    reading.budget.require(48 * matrix.shape[1], f"to label {matrix.shape[1]:,} columns")
+    reading.append_new(list(range(matrix.shape[1])))
+    reading.describe("one-hot matrix")
+    if isinstance(matrix, np.ndarray):
+        return _read_dense(np.asarray(np.ma.filled(matrix, 0)), reading)
+    return _read_sparse(matrix.tocsr(), reading)
+
+
+def _read_dense(matrix: np.ndarray, reading: Reading) -> Iterator[Batch]:
+    n_rows, width = matrix.shape
+    step = max(_CELLS_PER_BATCH // max(width, 1), 1)
+    head = matrix[:step]
+    if reading.options.layout is None and head.size >= _ENOUGH_CELLS and head.max() > 1 and (head > 0).mean() > 0.9:
+        raise InputError(
+            "This matrix has hardly any zeros, so it may list item ids. Give layout='baskets' if it does, or "
+            "layout='onehot' if each column is an item and each cell its quantity."
+        )
+    for start in range(0, n_rows, step):
+        part = matrix[start : start + step]
+        _refuse_negative(part)
+        cells = np.flatnonzero(part if part.dtype == bool else part > 0)
+        offsets = np.searchsorted(cells, np.arange(len(part) + 1) * width)
+        counts = ~np.isnan(part).all(axis=1) if part.dtype.kind == "f" and width else np.ones(len(part))
+        reading.progress.update("Reading", start / n_rows)
+        yield Batch(Rows(offsets, (cells % max(width, 1)).astype(np.int32), counts.astype(np.int64)))
+
+
+def _read_sparse(matrix: Any, reading: Reading) -> Iterator[Batch]:
+    n_rows, start = matrix.shape[0], 0
+    while start < n_rows:
+        reach = int(np.searchsorted(matrix.indptr, int(matrix.indptr[start]) + _CELLS_PER_BATCH))
+        stop = min(reach, start + _CELLS_PER_BATCH, n_rows)
+        # A copy, so that the caller's matrix is never changed.
+        part = matrix[start:stop].copy()
+        part.sum_duplicates()
+        _refuse_negative(part.data)
+        part.data = part.data > 0
+        part.eliminate_zeros()
+        reading.progress.update("Reading", start / n_rows)
+        yield Batch(Rows(part.indptr.astype(np.int64), part.indices.astype(np.int32), np.ones(stop - start, np.int64)))
+        start = stop
+
+
+def _refuse_negative(values: np.ndarray) -> None:
+    if values.dtype.kind in "if" and (negative := values < 0).any():
+        raise InputError(f"A matrix holds true, false or quantities from 0, but this one has {values[negative][0]}.")
