@@ -12,6 +12,9 @@ from basketry.jit.machine import element_address
 
 Bytes = NDArray[np.uint8]
 
+ZERO: Any = np.int64(0)
+"""Where a count starts. A plain 0 has a type of its own, for which a subroutine would be compiled again."""
+
 STRIDE = 64
 PADDING = 2 * STRIDE
 

@@ -29,6 +29,7 @@ _LARGE_SAMPLE = 1 << 22
 # Text may have a stray NUL after a value. UTF-16 has one in every other byte, and binary files have control bytes.
 _BINARY = re.compile(rb"\A.?\0|\0[^\0]\0[^\0]\0|[\1-\10]")
 _GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_ERRORS: Any = (igzip.BadGzipFile, isal_zlib.error, EOFError)
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -221,7 +222,7 @@ def open_file(path: str, live: bool = False) -> Iterator[File]:
         raise InputError(f"There is no file {name}.") from None
     except IsADirectoryError:
         raise InputError(f"{name} is a folder. Name its files with a pattern, such as '{name}/*.csv'.") from None
-    except (igzip.BadGzipFile, isal_zlib.error, EOFError) as error:
+    except _GZIP_ERRORS as error:
         raise InputError(f"{name} is a damaged or incomplete gzip file: {error}.") from None
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None

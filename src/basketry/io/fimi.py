@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.errors import InputError
-from basketry.io.bytewise import STRIDE, Bytes, bytes_between, word_at
+from basketry.io.bytewise import STRIDE, ZERO, Bytes, bytes_between, word_at
 from basketry.io.files import Block, File
 from basketry.io.integers import SMALL, IntegerIds, Packed
 from basketry.io.labels import clean_text
@@ -21,7 +21,7 @@ from basketry.rows import Int32s, Int64s, Rows
 COMMENT = re.compile(rb"(?<![^\r\n])[#%@][^\r\n]*")
 _ITEM_NAME = re.compile(rb"@ITEM=(-?\d{1,19})=(.*)")
 
-_TAB, _NEWLINE, _RETURN, _SPACE, _MINUS, _ZERO, _NINE = b"\t\n\r -09"
+_TAB, _NEWLINE, _RETURN, _SPACE, _MINUS, _NOUGHT, _NINE = b"\t\n\r -09"
 _LEAST = -(2**63)
 _NO_FAULT = -1
 _SMALL_DIGITS = len(str(SMALL - 1))
@@ -115,8 +115,8 @@ def _any_number(text: Bytes, start: int) -> tuple[int, bool]:
     """The number at `start`, and whether it fits 64 bits. It is summed below zero, where there is more room."""
     negative = text[start] == _MINUS
     position, total = start + negative, 0
-    while _ZERO <= text[position] <= _NINE:
-        digit = text[position] - _ZERO
+    while _NOUGHT <= text[position] <= _NINE:
+        digit = text[position] - _NOUGHT
         if total < _LEAST // 10 + 1 or total * 10 < _LEAST + digit:
             return 0, False
         total = total * 10 - digit
@@ -133,10 +133,10 @@ def _parse(array: Bytes, size: int, offsets: Int64s, out: Packed) -> tuple[int, 
     Each stride of text becomes bit masks, so the loops turn once for a number or a line, and never for a byte.
     """
     text, ends, cells = at(array, 0), at(offsets, 0), at(out.cells, 0)
-    n_values = n_large = n_rows = n_lines = row_start = in_number = after_return = ends[0] = np.int64(0)
+    n_values = n_large = n_rows = n_lines = row_start = in_number = after_return = ends[0] = ZERO
     for base in range(0, size + 1, STRIDE):
         minuses = bytes_between(text, base, _MINUS, _MINUS)
-        written = bytes_between(text, base, _ZERO, _NINE) | minuses
+        written = bytes_between(text, base, _NOUGHT, _NINE) | minuses
         returns = bytes_between(text, base, _RETURN, _RETURN)
         breaks = returns | bytes_between(text, base, _NEWLINE, _NEWLINE)
         blanks = bytes_between(text, base, _SPACE, _SPACE) | bytes_between(text, base, _TAB, _TAB)
@@ -179,4 +179,4 @@ def _survey(offsets: Int64s, values: Int32s) -> tuple[bool, int]:
         largest = max(largest, cells[cell])
     for row in range(1, len(offsets) - 1):
         falls -= cells[offsets[row]] <= cells[offsets[row] - 1]
-    return falls == 0, largest + 1
+    return falls == 0, int(largest) + 1

@@ -15,6 +15,7 @@ from basketry.io.layouts import TableReader
 from basketry.io.options import ReadOptions
 from basketry.io.reading import Batch, Reading
 from basketry.io.tables import Table
+from basketry.store.file import is_open
 
 _MAGIC = {b"PAR1": "parquet", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"SQLite format 3\0": "store"}
 _OTHER_PACKING = {b"BZh91AY": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
@@ -36,7 +37,9 @@ def format_of(file: File, options: ReadOptions) -> str:
             raise InputError(f"{file.name} is packed with {packing}. Unpack it, or pack it with gzip.")
     known = next((format for magic, format in _MAGIC.items() if start.startswith(magic)), None)
     format = _SAME_FORMAT.get(options.input_format or "", options.input_format) or known or _SUFFIXES.get(file.suffix)
-    if format in _MAGIC.values():
+    if format == "store" and file.size is None:
+        raise InputError(f"{file.name} is a store, which can be read only from a plain file.")
+    if format is not None and format in _MAGIC.values():
         return format
     file.decode(options.encoding)
     file.skip_lines(options.skip_rows or 0)
@@ -80,24 +83,25 @@ def open_table(file: File, format: str, reading: Reading) -> Table:
 
 
 def read_files(paths: list[str], reading: Reading, tables: TableReader) -> Iterator[Batch]:
-    options, last_format = reading.options, None
+    options = reading.options
     reading.label_type = LabelType(options.like)
     for path in paths:
-        with open_file(path) as file:
-            format = format_of(file, options)
-            if last_format is not None and not reading.label_type and (format != last_format or format != "csv"):
-                reading.label_type = LabelType(reading.vocabulary)
-            last_format = format
-            yield from _read_file(file, format, reading, tables)
+        if not reading.label_type:
+            reading.label_type = LabelType(reading.vocabulary)
+        # Closing another handle on an open store would drop this process's locks on it.
+        if not is_open(path):
+            with open_file(path) as file:
+                if (format := format_of(file, options)) != "store":
+                    yield from _read_file(file, format, reading, tables)
+                    continue
+        yield from _read_store(path, reading)
     if len(paths) > 1:
         reading.describe(f"{len(paths):,} files")
 
 
 def _read_file(file: File, format: str, reading: Reading, tables: TableReader) -> Iterator[Batch]:
     options = reading.options
-    if format == "store":
-        yield from _read_store(file, reading)
-    elif format == "fimi":
+    if format == "fimi":
         options.refuse_columns(file.name)
         yield from read_fimi(file, reading)
     else:
@@ -109,13 +113,11 @@ def _read_file(file: File, format: str, reading: Reading, tables: TableReader) -
             yield from tables.read(table)
 
 
-def _read_store(file: File, reading: Reading) -> Iterator[Batch]:
+def _read_store(path: str, reading: Reading) -> Iterator[Batch]:
     from basketry.store.store import open_existing
 
-    reading.options.refuse_columns(file.name)
-    if file.size is None:
-        raise InputError(f"{file.name} is a store, which can be read only from a plain file.")
-    with open_existing(file.path) as store:
+    reading.options.refuse_columns(path)
+    with open_existing(path) as store:
         held = store.to_baskets()
     used = held.rows.item_counts(len(held.vocabulary)).tolist()
     ids = [reading.id_of(label) if count else -1 for label, count in zip(held.vocabulary, used, strict=True)]

@@ -114,7 +114,7 @@ class Grouper:
         parts = ((keys.hashes() >> (_PART_BITS * self._depth)) & (len(self._parts) - 1)).astype(np.int32)
         bounds, members = gather([(parts, np.arange(len(parts), dtype=np.int32))], len(self._parts))
         for part, receipts in enumerate(self._parts):
-            chosen = members[bounds[part] : bounds[part + 1]]
+            chosen = members[bounds[part] : bounds[part + 1]].astype(np.int64)
             texts, taken = joined([keys.take(chosen)]), rows.take(chosen)
             weights = taken.counts[: 0 if (taken.counts == 1).all() else None]
             lengths = [texts.lengths.astype(np.int32), taken.lengths.astype(np.int32)]

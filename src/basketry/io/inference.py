@@ -192,15 +192,15 @@ def _is_onehot(table: Table, columns: list[int]) -> bool:
             or cells.names_id(name)
             or cells.names_item(name)
             or (len(numbers) >= _ENOUGH_ROWS and share == 0 and len(columns) < _ENOUGH_ROWS)
-            or (len(numbers) >= _ENOUGH_ROWS and len(set(numbers)) > 2 and numbers == sorted(filter(_some, numbers)))
+            or (
+                len(numbers) >= _ENOUGH_ROWS
+                and len(set(numbers)) > 2
+                and numbers == sorted(numbers, key=lambda one: one or 0)
+            )
         ):
             return False
         zeros += share
     return 5 * zeros >= len(columns)
-
-
-def _some(number: float | None) -> bool:
-    return number is not None
 
 
 def _long_columns(table: Table, key: list[int], items: list[int], free: list[int]) -> tuple[list[int], list[int]]:

@@ -25,6 +25,7 @@ from basketry.io.tables import Plan, is_list
 from basketry.io.weights import cell_weight
 from basketry.progress import Progress
 from basketry.resources import Budget
+from basketry.store.file import is_open
 from basketry.vocabulary import Label
 
 _ARRIVALS_AT_ONCE = 1 << 12
@@ -57,7 +58,7 @@ def follow(
     source = Source(source, **options)
     paths = paths_of(source.data)
     reading = Reading(source.options, Budget(), 1, Progress(False), wants_keys=True)
-    if paths is None or source.options.weights_are_listed:
+    if paths is None or source.options.weights_are_listed or any(map(is_open, paths)):
         yield from _in_order(read(source))
         return
     for position, path in enumerate(paths):
@@ -104,7 +105,7 @@ def _parsed(
     name: str, blocks: Iterable[list[Line]], parse: Parse, on_bad_line: Callable[[InputError], object] | None
 ) -> Iterator[list[Arrival]]:
     for block in blocks:
-        arrivals = []
+        arrivals: list[Arrival] = []
         for line, content in block:
             try:
                 arrival = parse(line, content)

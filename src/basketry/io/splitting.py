@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketry.io.bytewise import STRIDE, Bytes, bytes_between
+from basketry.io.bytewise import STRIDE, ZERO, Bytes, bytes_between
 from basketry.io.files import Block, after_last_line
 from basketry.io.labels import clean_text
 from basketry.io.texts import Texts
@@ -114,7 +114,7 @@ def _closing_quote(text: Pointer, opening: int, size: int) -> int:
 def _quote_across(array: Bytes, size: int, separator: int) -> int:
     """The quote that is still open at `size`, if there is one."""
     text = at(array, 0)
-    position = _next_quote(text, np.int64(0), size)
+    position = _next_quote(text, ZERO, size)
     while position < size:
         before = position
         while before and text[before - 1] != separator and _is_blank(text[before - 1], separator):
@@ -160,7 +160,7 @@ def _quoted_cell(text: Pointer, opening: int, size: int, separator: int) -> tupl
 @kernel
 def _split(grid: Grid, size: int, separator: int) -> tuple[int, int, bool]:
     text, starts, stops = at(grid.cells.data, 0), at(grid.cells.starts, 0), at(grid.cells.stops, 0)
-    position = n_rows = n_lines = grid.offsets[0] = np.int64(0)
+    position = n_rows = n_lines = grid.offsets[0] = ZERO
     while position < size:
         grid.lines[n_rows], grid.positions[n_rows] = n_lines, position
         cell = row_end = grid.offsets[n_rows]

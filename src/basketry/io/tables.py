@@ -170,7 +170,8 @@ class Translation:
     """Turns coded cells into numbers. `convert` sees each distinct value once, and may refuse it."""
 
     def __init__(self, convert: Callable[[Any], Any], null: Any, dtype: type) -> None:
-        self._convert, self._null = convert, np.array([null], dtype)
+        self._convert = convert
+        self._null: np.ndarray = np.array([null], dtype)
         self._values: list[Any] | None = None
         self._results = self._null
 

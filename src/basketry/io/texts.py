@@ -120,7 +120,7 @@ class TextIds:
     def look_up(self, texts: Texts) -> Lookup:
         """The share of `add_all` that any thread can do."""
         lookup = Lookup(texts, texts.hashes(), np.full(len(texts.starts), _UNKNOWN, np.int32), self)
-        _identify(*self._state, *lookup[:3], 0, False)
+        _identify(*self._state, texts, lookup.hashes, lookup.ids, 0, False)
         return lookup
 
     def add_all(self, texts: Texts | Lookup) -> Int32s:
