@@ -118,7 +118,7 @@ def test_threads_do_not_change_the_order(kind):
 
 
 def test_the_fp_tree_stores_a_shared_prefix_once():
-    tree = fptree.build(Rows.of([[0, 1, 2], [1, 0, 3], [1], [0, 1]]), 4, 1, Budget())
+    tree = fptree.build(Rows.of([[0, 1, 2], [1, 0, 3], [1], [0, 1]]), 4, 1)
     supports = [sorted(tree.nodes.supports[tree.links[start:stop]]) for start, stop in pairwise(tree.header)]
     assert supports == [[3], [1, 3], [1], [1]]
 
@@ -128,18 +128,27 @@ def test_a_long_basket_is_counted_without_listing_its_subsets():
     assert sum(trail.n_itemsets for trail in trails) == 2**100 - 1
 
 
-def test_a_tree_that_does_not_fit_is_refused():
-    baskets = sparse_baskets(3000)
-    with pytest.raises(LimitError, match="FP-tree"):
-        mined(Rows.of(baskets), 200, 2, budget=NoRoom())
-    wide = Projections(Rows.of(baskets * 5), np.array([200], np.int32), np.array([0, 15000]))
-    with pytest.raises(LimitError, match="COFI-tree"):
-        mined(wide, 201, 2, budget=NoRoom())
+class Fixed(Budget):
+    def __init__(self, size):
+        super().__init__()
+        self.available = lambda: size
 
 
-class NoRoom(Budget):
-    def available(self):
-        return 100_000
+@pytest.mark.parametrize("kind", KINDS)
+def test_trees_that_do_not_fit_are_grown_in_parts(kind, monkeypatch):
+    largest, mined_whole = [], mining._mined
+    monkeypatch.setattr(mining, "_mined", lambda *given: largest.append(given[1].n_rows) or mined_whole(*given))
+    monkeypatch.setattr(mining, "_BYTES_PER_CELL", 20_000)
+    baskets = [[*basket, 200] for basket in sparse_baskets(600)]
+    expected = oracle.itemsets(baskets, min_count=4, kind=kind)
+    for work in (Rows.of(baskets), projections_of(baskets, [1] * 600, list(range(201)))):
+        assert mined(work, 201, 4, kind=kind, budget=Fixed(2**26)) == expected
+    assert max(largest) < 600
+
+
+def test_an_impossible_limit_is_refused():
+    with pytest.raises(LimitError, match="Not enough memory"):
+        mined(Rows.of(sparse_baskets(3000)), 200, 2, budget=Fixed(100_000))
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -7,12 +7,11 @@ import numpy as np
 
 from basketry.jit import inlined, kernel
 from basketry.jit.machine import at, prefetch
-from basketry.resources import Budget, parallel_map
+from basketry.resources import parallel_map
 from basketry.rows import Int32s, Int64s, Rows, offsets_of
 from basketry.search.projections import Projections
 
 BYTES_PER_NODE = 24
-BYTES_PER_PATH_CELL = 8
 _CELLS_PER_JOB = 1 << 19
 _MOST_CELLS_PER_JOB = 1 << 22
 _MOST_JOBS = 1 << 15
@@ -50,9 +49,8 @@ class _Sorter(NamedTuple):
     stacked_depths: Int64s
 
 
-def build(rows: Rows, n_items: int, threads: int, budget: Budget) -> FpTree:
+def build(rows: Rows, n_items: int, threads: int) -> FpTree:
     """The tree of rows of ranks. The subtrees under the root share nothing, so threads grow them side by side."""
-    budget.require(BYTES_PER_NODE * len(rows.items), "for the FP-tree", 'algorithm="auto" needs less.')
     order, cuts = _grouped_by_first_item(rows, n_items)
     # Each job has room for a node per cell. The pages that sharing leaves unwritten never become resident.
     places = offsets_of(rows.lengths[order])
