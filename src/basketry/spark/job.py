@@ -1,0 +1,116 @@
+"""One call's baskets and options on the driver, and the frame of shards that they lead to."""
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+from pyspark.sql import DataFrame, types
+from pyspark.sql import functions as sf
+
+from basketry.options import Selection, one_of, whole_number
+from basketry.ranking import Ranking
+from basketry.resources import MIB, parse_size
+from basketry.rows import Int64s
+from basketry.scale.plan import estimated_costs, plan_shards
+from basketry.search.engine import prefix_alone
+from basketry.search.goal import Goal
+from basketry.spark.census import take_census
+from basketry.spark.frames import Layout, as_frame, baskets_of, item_type, subtracted
+from basketry.spark.routing import PARCELS
+from basketry.spark.tasks import Emit, Legend, Tasks
+
+_SHARDS_PER_CORE = 2
+_CELLS_PER_SHARD = 64 * MIB
+
+
+@dataclass(frozen=True)
+class Resources:
+    """How the shards are mined. `memory_limit` is for each task."""
+
+    partitions: int | None = None
+    memory_limit: Any = None
+    algorithm: str = "auto"
+
+    def __post_init__(self) -> None:
+        one_of(self.algorithm, "On Spark, algorithm", ("auto", "cofi"))
+        if self.partitions is not None:
+            object.__setattr__(self, "partitions", whole_number(self.partitions, "partitions"))
+        if self.memory_limit is not None:
+            object.__setattr__(self, "memory_limit", max(parse_size(self.memory_limit), 1))
+
+
+class Job:
+    """Making one counts the items. It can then be run at several thresholds."""
+
+    def __init__(self, source: Any, layout: Layout, without: Any, selection: Selection, resources: Resources) -> None:
+        self.selection, self.resources = selection, resources
+        frame = as_frame(source)
+        self.session, self._baskets = frame.sparkSession, baskets_of(frame, layout)
+        if without is not None:
+            left_out = as_frame(without, self.session)
+            self._baskets = subtracted(self._baskets, baskets_of(left_out, layout.within(left_out)))
+        self.itemset_type = types.ArrayType(item_type(self._baskets))
+        self._census = take_census(self._baskets)
+        self.n_baskets, self.vocabulary = self._census.n_baskets, self._census.vocabulary()
+        included, excluded = (
+            [self.vocabulary.labels[item] for item in self.vocabulary.require(getattr(selection, option), option)]
+            for option in ("include", "exclude")
+        )
+        if included:
+            holds_all = reduce(lambda a, b: a & b, (sf.array_contains("items", sf.lit(label)) for label in included))
+            self._baskets = self._baskets.where(holds_all)
+            self._census = take_census(self._baskets)
+            self.vocabulary = self._census.vocabulary()
+        self._included, self.item_counts = self._ids_of(included), self._census.item_counts.copy()
+        self.item_counts[self._included + self._ids_of(excluded)] = 0
+
+    def _ids_of(self, labels: list[Any]) -> list[int]:
+        return [item for label in labels if (item := self.vocabulary.find(label)) is not None]
+
+    @property
+    def highest_count(self) -> int:
+        """No selected itemset has a higher count."""
+        return self._census.n_baskets if self._included else int(self.item_counts.max(initial=0))
+
+    @cached_property
+    def _cores(self) -> int:
+        """Spark splits a range among its cores. Over Spark Connect there is no other way to ask for their number."""
+        partitions = self.session.range(1 << 16).select(sf.spark_partition_id().alias("part")).agg(sf.max("part"))
+        return partitions.collect()[0][0] + 1
+
+    def n_shards(self, min_count: int) -> int:
+        """The number asked for, or enough to fill the cores and to keep each shard's projections small."""
+        counts = Ranking.of(self.item_counts, min_count).counts
+        wanted = self.resources.partitions or max(
+            _SHARDS_PER_CORE * self._cores, int(self._costs(counts).sum()) // _CELLS_PER_SHARD
+        )
+        return max(min(wanted, len(counts)), 1)
+
+    def _costs(self, counts: Int64s) -> Any:
+        return estimated_costs(counts, self._census.n_baskets, self.selection.kind != "all")
+
+    def legend(self, min_count: int) -> Legend:
+        """The included items get the ranks after the last."""
+        by_rank = np.array([*Ranking.of(self.item_counts, min_count).items, *self._included], np.int32)
+        ids, places = np.unique(by_rank, return_inverse=True)
+        return Legend(self._census.labels.take(ids), places.astype(np.int32))
+
+    def run(self, min_count: int, emit: Emit, schema: Any) -> DataFrame:
+        """What `emit` makes of the trails of each shard. Nothing runs until the frame is used."""
+        ranking, goal = Ranking.of(self.item_counts, min_count), Goal.of(self.selection, min_count)
+        legend, support, counts = self.legend(min_count), self._census.n_baskets, ranking.counts
+        prefix = range(len(counts), len(legend.places))
+        parts = []
+        if prefix:
+            one_task = self.session.range(1, numPartitions=1)
+            parts.append(
+                one_task.mapInArrow(lambda _: emit(prefix_alone(prefix, support, counts, goal), legend), schema)
+            )
+        if len(counts) and goal.max_len > len(prefix):
+            groups = plan_shards(self._costs(counts), self.n_shards(min_count))
+            options = (self.resources.algorithm, self.resources.memory_limit, emit)
+            tasks = Tasks(legend, counts, groups, goal.after(len(prefix)), *options)
+            shards = self._baskets.mapInArrow(tasks.send, PARCELS).repartitionById(len(groups), "shard")
+            parts.append(shards.mapInArrow(tasks.mine, schema))
+        return reduce(lambda a, b: a.union(b), parts) if parts else self.session.createDataFrame([], schema)
