@@ -18,6 +18,7 @@ COMMAND_MODULES = [
     "mine",
     "rules",
     "store",
+    "watch",
     "generate",
 ]
 
