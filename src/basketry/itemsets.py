@@ -19,6 +19,7 @@ class Itemsets(ResultTable):
     """Itemsets with their counts, and how they were mined.
 
     `complete` says that these are all the itemsets of their kind at `min_count`: no filter has taken any away.
+    `batch_of_complete` says the same of the stream that they are a batch of, and so of the file that it makes.
     """
 
     NOUN = "itemsets"
@@ -29,6 +30,7 @@ class Itemsets(ResultTable):
     min_count: int
     kind: Kind = "all"
     complete: bool = True
+    batch_of_complete: bool = False
 
     def __iter__(self) -> Iterator[tuple[frozenset[Label], int]]:
         """Each itemset as `(items, count)`."""
@@ -66,17 +68,21 @@ class Itemsets(ResultTable):
         return self.rows.counts if name == "count" else supports(self.rows.counts, self.n_baskets)
 
     def take(self, positions: Int64s) -> Self:
-        return replace(self, rows=self.rows.take(positions), complete=self.complete and len(positions) == len(self))
+        return self._with(self.rows.take(positions))
 
     def between(self, start: int, stop: int) -> Self:
-        return replace(self, rows=self.rows.between(start, stop), complete=self.complete and stop - start == len(self))
+        return self._with(self.rows.between(start, stop))
+
+    def _with(self, rows: Rows) -> Self:
+        return replace(self, rows=rows, complete=self.complete and rows.n_rows == len(self), batch_of_complete=False)
 
     def describe(self, n_rows: int | None = None) -> str:
         noun = f"{'frequent' if self.kind == 'all' else self.kind} itemsets"
         return f"{counted(len(self) if n_rows is None else n_rows, noun)} in {counted(self.n_baskets, 'baskets')}"
 
     def facts(self) -> dict[str, Any]:
-        return {"min_count": int(self.min_count), "kind": self.kind, "complete": bool(self.complete)}
+        complete = bool(self.complete or self.batch_of_complete)
+        return {"min_count": int(self.min_count), "kind": self.kind, "complete": complete}
 
     @classmethod
     def restore(

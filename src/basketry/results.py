@@ -97,11 +97,11 @@ class ResultTable(ABC):
 
         write([self], path, format)
 
-    def plot(self, **options: Any) -> Any:
+    def plot(self, chart: str | None = None, **options: Any) -> Any:
         """The charts of the report, as a Plotly figure. `report.plotting.plot` has the options."""
         from basketry.report.plotting import plot
 
-        return plot(self, **options)
+        return plot(self, chart, **options)
 
     def sort(self, by: str | Sequence[str] = "count", descending: bool | None = None) -> Self:
         """In the order of a column, or of several. By default numbers go from high to low, and items from A to Z."""

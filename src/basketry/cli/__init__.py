@@ -17,6 +17,7 @@ from basketry.errors import BasketryError
 COMMAND_MODULES = [
     "mine",
     "rules",
+    "report",
     "store",
     "watch",
     "generate",

@@ -1,7 +1,7 @@
 """`basketry mine`."""
 
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -42,7 +42,7 @@ def mine(
     """Find the frequent itemsets. Give one of --min-support, --min-count and --top-k."""
     options = {**threshold.options(), "kind": kind, **constraints.options(data)}
     inputs = [*data.sources, *(constraints.without or [])]
-    limit = {} if max_results is None else {"max_results": max_results}
+    limit: dict[str, Any] = {} if max_results is None else {"max_results": max_results}
     if spark is not None:
         if out.output == "-" or out.format not in (None, "parquet") or count_only:
             raise InputError("--spark writes Parquet: pass -o FOLDER, and neither --format nor --count-only.")

@@ -81,14 +81,15 @@ class Reading:
     basket: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="The column that names the basket. Repeat it for several.")
     ] = None
-    item: Annotated[str | None, Option(metavar="COLUMN", help="The column that names the item.")] = None
+    item: Annotated[list[str] | None, Option(metavar="COLUMN", help="The column of items. Repeatable.")] = None
     weight: Annotated[str | None, Option(metavar="COLUMN", help="The column with each basket's copies.")] = None
-    time: Annotated[str | None, Option(metavar="COLUMN", help="The column with each basket's time.")] = None
+    time: Annotated[list[str] | None, Option(metavar="COLUMN", help="The column of times. Repeatable.")] = None
     time_format: Annotated[str | None, Option(metavar="FORMAT", help="How times are written: %d/%m/%Y.")] = None
     ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to leave out. Repeatable.")] = None
     bins: Annotated[int | None, Option(metavar="N", help="Cut a table's numeric columns into N ranges.")] = None
     input_format: Annotated[str | None, Option(metavar="NAME", help=f"{', '.join(get_args(Format))}.")] = None
     sep: Annotated[str | None, Option(metavar="CHARACTER", help="What separates cells, or tab or space.")] = None
+    item_sep: Annotated[str | None, Option(metavar="TEXT", help="What separates the items in one cell.")] = None
     encoding: Annotated[str | None, Option(metavar="NAME", help="The text encoding, such as cp1252.")] = None
     header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first row names columns.")] = None
     skip_rows: Annotated[int | None, Option(metavar="N", help="Rows to skip at the top of each file.")] = None
@@ -96,9 +97,7 @@ class Reading:
 
     def read_options(self) -> dict[str, Any]:
         options = {name: value for name, value in given(self).items() if name in Reading.__annotations__}
-        if self.basket and len(self.basket) == 1:
-            options["basket"] = self.basket[0]
-        return options
+        return options | {name: value[0] for name, value in options.items() if type(value) is list and len(value) == 1}
 
     def source_of(self, paths: list[str]) -> Any:
         """These files as one source, not yet read. What is read is said on standard error."""
@@ -191,14 +190,14 @@ class Output:
         self, batches: "Iterable[ResultTable]", budget: "Budget | None" = None, resources: Resources | None = None
     ) -> None:
         """Stream the results out, and say on standard error what went into a file."""
+        threads, progress = (resources.threads, resources.progress) if resources else (None, None)
         if self.is_screen():
             from basketry.output.display import for_screen
 
-            show(for_screen(batches))
+            show(for_screen(batches, progress))
             return
         from basketry.output.writing import write
 
-        threads, progress = (resources.threads, resources.progress) if resources else (None, None)
         summary = write(batches, self.output, self.chosen_format(), budget=budget, threads=threads, progress=progress)
         if self.output != "-":
             remark(f"Wrote {summary} to {self.output}.")

@@ -106,9 +106,9 @@ def rows_on_screen(n_rows: int) -> int:
     return n_rows if n_rows <= _MOST_ON_SCREEN else _SCREEN_PREVIEW_ROWS
 
 
-def for_screen(batches: Iterable[ResultTable]) -> str:
+def for_screen(batches: Iterable[ResultTable], progress: bool | None = None) -> str:
     """What a command shows on a terminal: every row of a short result, and the top of a long one."""
-    with Stream(batches) as stream:
+    with Stream(batches, progress) as stream:
         sheet = gather_top(stream, _MOST_ON_SCREEN)
     if not stream.n_rows:
         return f"{stream.describe()}. A lower threshold may find some."

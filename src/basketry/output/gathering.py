@@ -32,7 +32,7 @@ class Sheet(NamedTuple):
         return Sheet(items, {name: values[positions] for name, values in self.numbers.items()}, self.labels)
 
 
-def _joined(tables: list[ResultTable]) -> Sheet:
+def _joined(tables: list[ResultTable], by: str | None) -> Sheet:
     vocabulary, columns = tables[0].vocabulary, [table.item_columns() for table in tables]
     if any(table.vocabulary is not vocabulary for table in tables):
         vocabulary = Vocabulary()
@@ -43,7 +43,7 @@ def _joined(tables: list[ResultTable]) -> Sheet:
     numbers = {name: np.concatenate([table.numbers(name) for table in tables]) for name in tables[0].number_names()}
     ordered, labels = in_label_order(items, vocabulary)
     sheet = Sheet(ordered, numbers, labels)
-    return sheet if tables[0].ordered_by else sheet.take(np.argsort(-numbers["count"], kind="stable"))
+    return sheet if by is None else sheet.take(np.argsort(-numbers[by], kind="stable"))
 
 
 def gather(tables: Iterable[ResultTable], what: str, budget: Budget) -> Sheet:
@@ -57,22 +57,25 @@ def gather(tables: Iterable[ResultTable], what: str, budget: Budget) -> Sheet:
         if n_rows > MOST_ROWS:
             raise LimitError(f"There are more than the {MOST_ROWS:,} {table.NOUN} that {what} can hold. {advice}")
         budget.require(3 * size, f"to sort the {table.NOUN} for {what}", advice)
-    return _joined(held)
+    return _joined(held, None if held[0].ordered_by else "count")
 
 
-def gather_top(tables: Iterable[ResultTable], n: int) -> Sheet:
-    """The `n` rows that `gather` would put first."""
+def gather_top(tables: Iterable[ResultTable], n: int, by: str | None = None) -> Sheet:
+    """The `n` rows that are highest in a column, or else those that `gather` would put first."""
     held: list[ResultTable] = []
-    best = np.zeros(0, np.int64)
+    best: Numbers | None = None
     for table in tables:
-        if table.ordered_by:
+        if by is None and table.ordered_by:
             held += [table.head(n)] * (sum(map(len, held)) < n)
             continue
-        counts = table.numbers("count")
-        contenders = np.flatnonzero(counts > (best[-1] if len(best) == n else 0))
-        if len(contenders) or not held:
-            chosen = contenders[highest(counts[contenders], n)]
+        values = table.numbers(by := by or "count")
+        contenders = np.arange(len(values)) if best is None or len(best) < n else np.flatnonzero(values > best[-1])
+        if len(contenders) or best is None:
+            chosen = contenders[highest(values[contenders], n)]
             held.append(table.take(chosen))
-            best = -np.sort(-np.concatenate((best, counts[chosen])))[:n]
-    sheet = _joined(held)
+            best = -np.sort(-(values[chosen] if best is None else np.concatenate((best, values[chosen]))))[:n]
+            if sum(map(len, held)) > 4 * n:
+                kept = (part.take(np.flatnonzero(part.numbers(by) >= best[-1])) for part in held)
+                held = list(filter(len, kept))
+    sheet = _joined(held, by)
     return sheet.take(np.arange(min(n, sheet.n_rows)))

@@ -143,7 +143,7 @@ def _refuse_first(wrong: Any, column: pl.Series, expected: str) -> None:
 
 def _numbers(column: pl.Series, required: Sequence[str]) -> Numbers:
     floats = column.cast(pl.Float64, strict=False)
-    if column.name != "count":
+    if not column.name.endswith("count"):
         unreadable = floats.is_null() & (column.is_not_null() | (column.name in required))
         _refuse_first(unreadable, column, "a number such as 0.25")
         return floats.to_numpy(writable=True)

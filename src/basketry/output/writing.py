@@ -1,5 +1,6 @@
 """Results to a file or a pipe, in any format, a batch at a time."""
 
+import sys
 from collections.abc import Generator, Iterable, Iterator
 from typing import BinaryIO
 
@@ -16,22 +17,27 @@ _MOST_THREADS = 4
 class Stream:
     """Batches that are counted as they pass. The first is fetched at once, so most errors precede any output."""
 
-    def __init__(self, batches: Iterable[ResultTable]) -> None:
+    def __init__(self, batches: Iterable[ResultTable], progress: bool | None = False) -> None:
         self._rest = iter(batches)
         self._next: ResultTable | None = next(self._rest)
         self.model = self._next.head(0)
         self.n_rows = 0
+        self.progress = Progress(progress)
 
     def __iter__(self) -> Iterator[ResultTable]:
         while (batch := self._next) is not None:
             self.n_rows += len(batch)
             yield batch
+            # A stream of rules knows its length, and has a bar of its own.
+            if batch.NOUN == "itemsets":
+                self.progress.update(f"{self.n_rows:,} itemsets so far")
             self._next = next(self._rest, None)
 
     def __enter__(self) -> "Stream":
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.progress.__exit__()
         if isinstance(self._rest, Generator):
             self._rest.close()
 
@@ -51,12 +57,13 @@ def write(
     """Write one or more batches of one kind, and return a line on what they held. `-` is standard output."""
     format = format_of(path, format)
     check_destination(path)
-    with Stream(batches) as stream, replacing(path) as file, Progress(progress) as bar:
-        _write_as(format, stream, file, budget, min(thread_count(threads), _MOST_THREADS), bar)
+    on_screen = path == "-" and sys.stdout.isatty()
+    with Stream(batches, False if on_screen else progress) as stream, replacing(path) as file:
+        _write_as(format, stream, file, budget, min(thread_count(threads), _MOST_THREADS))
     return stream.describe()
 
 
-def _write_as(format: str, stream: Stream, file: BinaryIO, budget: Budget | None, threads: int, bar: Progress) -> None:
+def _write_as(format: str, stream: Stream, file: BinaryIO, budget: Budget | None, threads: int) -> None:
     """Each format's libraries load only when it is asked for."""
     if format == "parquet":
         from basketry.output.parquet import write_parquet
@@ -65,7 +72,7 @@ def _write_as(format: str, stream: Stream, file: BinaryIO, budget: Budget | None
     elif format == "xlsx":
         from basketry.output.xlsx import write_xlsx
 
-        write_xlsx(stream.model, stream, file, Budget.of(budget), bar)
+        write_xlsx(stream.model, stream, file, Budget.of(budget), stream.progress)
     elif format == "table":
         from basketry.output.display import write_table
 

@@ -1,0 +1,80 @@
+"""What only a process of its own can show."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from basketry.cli.messages import in_command_line_words
+
+COMMAND = [sys.executable, "-m", "basketry"]
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+
+
+@pytest.fixture
+def endless(tmp_path):
+    """A command with 67 million itemsets to write."""
+    (tmp_path / "long.dat").write_text(" ".join(map(str, range(26))))
+    return [*COMMAND, "mine", str(tmp_path / "long.dat"), "--min-count", "1"]
+
+
+def complaints(text):
+    return [line for line in text.splitlines() if not line.startswith(("basketry: Read", "basketry: compiling"))]
+
+
+def test_help_loads_no_heavy_library():
+    done = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], check=True, **PIPES)
+    assert "mine" in done.stdout
+    loaded = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numba", "polars", "numpy", "plotly"}
+
+
+def test_standard_input_to_standard_output():
+    arguments = ["mine", "-", "--min-count", "2", "--format", "fimi", "--input-format", "fimi"]
+    assert subprocess.run([*COMMAND, *arguments], input="17 3\n3\n", check=True, **PIPES).stdout == "3 (2)\n"
+
+
+@posix_only
+@pytest.mark.parametrize("format", ["jsonl", "parquet"])
+def test_a_closed_pipe_is_quiet(endless, format):
+    with subprocess.Popen([*endless, "--format", format], **PIPES) as process:
+        assert process.stdout.buffer.read(4)
+        process.stdout.close()
+        assert not complaints(process.stderr.read())
+    assert process.returncode == 141
+
+
+@posix_only
+@pytest.mark.parametrize(("name", "number"), [("out.jsonl.gz", signal.SIGINT), ("out.parquet", signal.SIGTERM)])
+def test_an_interruption_is_quiet_and_leaves_the_old_file(tmp_path, endless, name, number):
+    (tmp_path / name).write_text("precious")
+
+    def hear_interrupts():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen([*endless, "-o", str(tmp_path / name)], preexec_fn=hear_interrupts, **PIPES) as process:
+        while process.poll() is None and not any(path.stat().st_size for path in tmp_path.glob("*.partial")):
+            time.sleep(0.01)
+        process.send_signal(number)
+        assert not complaints(process.stderr.read())
+    assert process.returncode == 128 + number
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["long.dat", name]
+    assert (tmp_path / name).read_text() == "precious"
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("Raise min_count, or pass layout='long'.", "Raise --min-count, or pass --layout 'long'."),
+        ("Pass header=False.", "Pass --no-header."),
+        ("'min_count' is not in data/top_k.csv.", "'min_count' is not in data/top_k.csv."),
+    ],
+)
+def test_messages_name_options_as_they_are_typed(message, expected):
+    assert in_command_line_words(message) == expected
