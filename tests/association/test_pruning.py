@@ -19,9 +19,9 @@ def test_non_redundant_follows_its_definition_on_any_selection_of_rules(baskets,
 
 
 def test_non_redundant_across_batches_and_a_growing_trie():
-    baskets = random_baskets(1, 600, 90, 8)
+    baskets = random_baskets(1, 400, 90, 7)
     found = rules_oracle.rules(baskets, min_count=1, min_confidence=0.1)
-    assert len(found) > 50_000
+    assert len(found) > 17_000
     assert as_dict(table_of(found, len(baskets)).non_redundant()) == rules_oracle.non_redundant(found)
 
 

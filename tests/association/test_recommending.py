@@ -1,5 +1,6 @@
 import pickle
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -77,3 +78,11 @@ def test_rules_still_pickle_after_recommending(rules):
 def test_bad_options_are_refused(rules, options):
     with pytest.raises(bk.InputError):
         rules.recommend([["p"]], **options)
+
+
+def test_order_ids_name_the_baskets(rules):
+    orders = pl.DataFrame({"order": ["B7", "A1", "A1"], "day": [1, 2, 2], "product": ["r", "p", "r"]})
+    frame = rules.recommend(orders, basket="order", item="product")
+    assert sorted(frame.select("basket", "item").rows()) == [("A1", "q"), ("B7", "p")]
+    frame = rules.recommend(orders, basket=["order", "day"], item="product")
+    assert frame.filter(item="p")["basket"].to_list() == [{"order": "B7", "day": 1}]

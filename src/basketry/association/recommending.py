@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from basketry.association.redundancy import non_redundant
 from basketry.association.trie import ROOT, Trie, Walk, add_path, queue_children, rarest_first
 from basketry.baskets import Baskets
 from basketry.errors import InputError
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 _CELLS_PER_CALL = 1 << 18
 _CELLS_PER_JOB = 1 << 14
 _PICKS_PER_JOB = 1 << 20
-_BYTES_PER_OFFER = 120
+_BYTES_PER_OFFER = 160
 _BYTES_PER_PICK = 300
 _UNOFFERED, _IN_BASKET = 2**31 - 1, -1
 
@@ -59,38 +60,33 @@ class Recommender:
         self._new_ids = rarest_first(rules.antecedents, len(self._vocabulary))
         self._labels = [self._vocabulary.labels[item] for item in np.argsort(self._new_ids).tolist()]
         self._label_type = common_type(self._labels)
-        self._trie, nodes = Trie.empty(), []
-        for piece in rules.antecedents.pieces(_CELLS_PER_CALL):
+        self._rule_of_rank, items = self._ranked_offers(by, budget)
+        self._trie, parts = Trie.empty(), []
+        for piece in rules.antecedents.take(self._rule_of_rank).pieces(_CELLS_PER_CALL):
             self._trie = self._trie.with_room(len(piece.items), budget)
-            nodes.append(_add_antecedents(self._trie, piece.recoded(self._new_ids).sorted_within()))
-        ranked = self._ranked_offers(np.concatenate(nodes), by)
-        nodes_by_rank = ranked["node"].to_numpy()
-        self._rule_of_rank = ranked["rule"].to_numpy()
-        self._offers = _Offers(
-            offsets_of(np.bincount(nodes_by_rank, minlength=self._trie.n_nodes[0])),
-            np.argsort(nodes_by_rank, kind="stable").astype(np.int32),
-            ranked["item"].to_numpy().copy(),
-        )
+            parts.append(_add_antecedents(self._trie, piece.recoded(self._new_ids).sorted_within()))
+        nodes = np.concatenate(parts)
+        starts = offsets_of(np.bincount(nodes, minlength=self._trie.n_nodes[0]))
+        self._offers = _Offers(starts, np.argsort(nodes, kind="stable").astype(np.int32), self._new_ids[items])
 
-    def _ranked_offers(self, nodes: Int32s, by: str) -> pl.DataFrame:
-        """Best first, and for each antecedent and item only the best. Of equal rules, the shorter is better."""
-        rules = self._rules
-        _, labels = in_label_order({"consequent": rules.consequents}, self._vocabulary)
-        label_ranks = np.zeros(len(self._vocabulary), np.int32)
-        label_ranks[[self._vocabulary.ids[label] for label in labels]] = np.arange(len(labels))
+    def _ranked_offers(self, by: str, budget: Budget) -> tuple[Int64s, Int32s]:
+        """The rule and the item of each offer that can win, best first. Of equal rules, the shorter is better."""
+        rules, n_items = self._rules, len(self._vocabulary)
         owners = np.repeat(np.arange(len(rules)), rules.consequents.lengths)
-        offers = {
+        each = Rows(np.arange(len(owners) + 1), rules.consequents.items, np.ones(len(owners), np.int64))
+        keys = {
             "score": rules.numbers(by)[owners],
             "count": rules.counts[owners],
-            "label": label_ranks[rules.consequents.items],
+            "label": in_label_order({"item": each}, self._vocabulary)[0]["item"].items,
             "length": rules.values("len")[owners],
-            "rule": owners,
-            "node": nodes[owners],
-            "item": self._new_ids[rules.consequents.items],
         }
-        order = {"score": by != "fisher_p", "count": True, "label": False, "length": False, "rule": False}
-        ranked = pl.DataFrame(offers).sort(list(order), descending=list(order.values()))
-        return ranked.select("rule", "node", "item").unique(["node", "item"], keep="first", maintain_order=True)
+        order = pl.arg_sort_by(list(keys), descending=[by != "fisher_p", True, False, False], maintain_order=True)
+        best_first = pl.DataFrame(keys).select(order).to_series().to_numpy()
+        each, owners = each.take(best_first), owners[best_first]
+        # An offer never wins if a better one of the same item applies to every basket that it does.
+        scores = np.arange(len(owners), 0, -1, dtype=float)
+        can_win = non_redundant(rules.antecedents.take(owners), each, scores, n_items, budget)
+        return owners[can_win], each.items[can_win]
 
     def recommend(
         self,

@@ -76,7 +76,8 @@ class Rules(ResultTable):
         """Without each rule that another with the same consequent and a smaller antecedent matches in confidence."""
         from basketry.association.redundancy import non_redundant
 
-        return self.filter(non_redundant(self, Budget.of(memory_limit)))
+        sides, budget = (self.antecedents, self.consequents), Budget.of(memory_limit)
+        return self.filter(non_redundant(*sides, self.numbers("confidence"), len(self.vocabulary), budget))
 
     def significant(self, alpha: float = 0.05, correction: str | None = "search") -> Self:
         """The rules whose sides go together more often than chance explains, by Fisher's exact test.
