@@ -1,0 +1,154 @@
+"""Association rules.
+
+Times are seconds, warm, and the median of three runs unless a peer is slow. basketry uses all cores and starts from
+the file, unless a table says otherwise. pyfim is given lists, and mlxtend and rusket a sparse one-hot frame, that are
+already in memory. Peers get thresholds a hair lower, because they lose results that sit exactly on one.
+"""
+
+# ruff: noqa: B023 (each lambda is called before its loop moves on)
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+import basketry as bk
+from basketry import mlxtend as layer
+from benchmarks.common import DATA, Page, as_lists, fimi, timed
+
+# `--quick` checks the script on higher thresholds.
+SCALE = 8 if "--quick" in sys.argv else 1
+HAIR = 1e-9
+
+
+def one_hot(path):
+    baskets = bk.read(path)
+    cells = np.ones(len(baskets.rows.items), bool)
+    matrix = scipy.sparse.csr_matrix((cells, baskets.rows.items, baskets.rows.offsets))
+    return pd.DataFrame.sparse.from_spmatrix(matrix, columns=list(map(str, baskets.vocabulary)))
+
+
+def known_counts():
+    for support, confidence, expected in ((0.001, 0.5, 5668), (0.006, 0.25, 463)):
+        path = DATA / "real" / "groceries.csv"
+        found = len(bk.rules(path, min_support=support, min_confidence=confidence, max_consequent_len=1))
+        assert found == expected
+        yield support, confidence, found, expected
+
+
+def against_pyfim():
+    import fim
+
+    for name, min_count, confidence in (("retail", 5, 0.5), ("T10I4D100K", 20, 0.5), ("mushroom", 1000, 0.9)):
+        path, min_count = fimi(name), min_count * min(SCALE, 3)
+        options = {"min_count": min_count, "min_confidence": confidence, "max_consequent_len": 1}
+        ours, found = timed(lambda: bk.rules(path, **options))
+        alone, _ = timed(lambda: len(bk.rules(path, threads=1, **options)))
+        answer = (len(found), int(found.counts.sum()))
+        always = int(np.count_nonzero(found.consequents.counts == found.n_baskets))
+        del found
+        baskets, settings = as_lists(path), {"supp": -min_count, "conf": 100 * confidence - HAIR, "zmin": 2}
+        theirs, listed = timed(lambda: fim.arules(baskets, mode="o", report="a", **settings), 1)
+        # pyfim mishandles items that are in every basket.
+        assert always or answer == (len(listed), sum(rule[2] for rule in listed))
+        del listed
+        yield name, min_count, confidence, answer[0], theirs, ours, theirs / ours, theirs / alone
+
+
+def scripts():
+    import rusket
+    from mlxtend import frequent_patterns
+
+    frame, min_count = one_hot(fimi("retail")), 9 * SCALE
+
+    def script(module):
+        itemsets = module.fpgrowth(frame, min_support=(min_count - 0.5) / len(frame), use_colnames=True)
+        return module.association_rules(itemsets, len(frame), min_threshold=0.5 - HAIR)
+
+    def pairs(rules):
+        return set(zip(map(frozenset, rules["antecedents"]), map(frozenset, rules["consequents"]), strict=True))
+
+    slowest, expected = timed(lambda: script(frequent_patterns), 1)
+    yield "mlxtend", len(expected), slowest, 1.0
+    expected = pairs(expected)
+    for name, module in (("rusket", rusket), ("basketry.mlxtend", layer)):
+        seconds, found = timed(lambda: script(module))
+        assert pairs(found) == expected
+        yield name, len(found), seconds, slowest / seconds
+    seconds, found = timed(lambda: bk.rules(fimi("retail"), min_count=min_count))
+    assert {(frozenset(map(str, rule[0])), frozenset(map(str, rule[1]))) for rule in found} == expected
+    yield "basketry.rules, from the file", len(found), seconds, slowest / seconds
+
+
+def one_consequent():
+    path, min_count = fimi("retail"), 5 * SCALE
+    options = {"min_count": min_count, "max_consequent_len": 1}
+    everything = bk.rules(path, **options)
+    items, first = np.unique(everything.consequents.items, return_index=True)
+    counts, labels = everything.consequents.counts[first], everything.vocabulary.labels
+    del everything
+    for wanted in (50, 500, 5000):
+        place = np.abs(counts - wanted).argmin()
+        item = labels[items[place]]
+        asked, found = timed(lambda: bk.rules(path, consequent=item, **options))
+        filtered, expected = timed(lambda: bk.rules(path, **options).filter(consequent=item))
+        assert set(found) == set(expected)
+        yield item, int(counts[place]), len(found), filtered, asked, filtered / asked
+
+
+def top_k():
+    for name, confidence in (("retail", 0.5), ("retail", 0.9), ("T10I4D100K", 0.5), ("chess", 0.9)):
+        for k in (100, 10_000, 1_000_000 // SCALE):
+            path = fimi(name)
+            best, found = timed(lambda: bk.rules(path, top_k=k, min_confidence=confidence))
+            least, n_rules = found.min_count, len(found)
+            del found
+            plain, expected = timed(lambda: bk.rules(path, min_count=least, min_confidence=confidence))
+            assert n_rules == len(expected) >= k > np.count_nonzero(expected.counts > least)
+            yield name, confidence, k, least, plain, best, best / plain
+
+
+def verbs():
+    for name, confidence in (("retail", 0.5), ("T10I4D100K", 0.5), ("mushroom", 0.8)):
+        baskets = bk.read(fimi(name))
+        rules = bk.rules(baskets, top_k=1_000_000 // SCALE, min_confidence=confidence).top(1_000_000 // SCALE)
+        for verb in ("non_redundant", "significant"):
+            seconds, kept = timed(getattr(rules, verb))
+            yield name, f"{verb}()", len(rules), len(kept), seconds
+        rules = rules.head(300_000 // SCALE)
+        shoppers = bk.Baskets(baskets.rows.take(np.arange(100_000) % baskets.rows.n_rows), baskets.vocabulary)
+        # A copy has no index yet, so each run pays for one.
+        seconds, frame = timed(lambda: rules.head(len(rules)).recommend(shoppers, 5))
+        yield name, "recommend(100,000 baskets, 5)", len(rules), frame.height, seconds
+
+
+def main():
+    warnings.simplefilter("ignore")
+    page = Page("rules", __doc__)
+    page.table("Groceries, one-item consequents", ["Support", "Confidence", "Rules", "Expected"], known_counts())
+    page.table(
+        'One-item consequents, against pyfim\'s `arules` with `mode="o"`',
+        ["Data", "Min count", "Confidence", "Rules", "pyfim", "basketry", "Speed-up", "On one thread"],
+        against_pyfim(),
+    )
+    page.table(
+        f"A script from frame to rules: retail, min count {9 * SCALE}, confidence 0.5",
+        ["Library", "Rules", "Seconds", "Speed-up"],
+        scripts(),
+    )
+    page.table(
+        f"One consequent: retail, min count {5 * SCALE}, confidence 0.5",
+        ["Item", "Its baskets", "Rules", "All one-item consequents, then a filter", "`consequent=`", "Speed-up"],
+        one_consequent(),
+    )
+    page.table(
+        "`top_k`, against mining at the threshold that it finds",
+        ["Data", "Confidence", "k", "Count found", "At that count", "`top_k`", "Times as long"],
+        top_k(),
+    )
+    page.table("Pruning and recommending, in memory", ["Data", "Call", "Rules", "Rows out", "Seconds"], verbs())
+
+
+if __name__ == "__main__":
+    main()
