@@ -1,5 +1,6 @@
 """The command line. Each command is a module with `register(app)`, and loads the library only when it runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -57,8 +58,8 @@ def build_app() -> typer.Typer:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line in this process, and return its exit status."""
-    command = typer.main.get_command(build_app())
     try:
+        command = typer.main.get_command(build_app())
         with command.make_context("basketry", list(arguments)) as context:
             command.invoke(context)
         sys.stdout.flush()
@@ -93,6 +94,9 @@ def _leave_in_order(number: int, _: object) -> NoReturn:
 
 
 def main() -> NoReturn:
+    # Loading and compiling make many objects and little garbage, and nothing here needs NumPy's pool of threads.
+    gc.set_threshold(100_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), _leave_in_order)
@@ -102,4 +106,5 @@ def main() -> NoReturn:
     except OSError:
         # Python would try again as it exits, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()
     sys.exit(status)

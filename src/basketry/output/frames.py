@@ -1,7 +1,9 @@
 """Results as Polars and pandas frames."""
 
 import datetime
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from basketry.output.ordering import in_label_order
 from basketry.results import ResultTable
 from basketry.rows import Int64s, Rows
 from basketry.vocabulary import Label, Vocabulary
+
+_CELLS_PER_STEP = 1 << 20
 
 DTYPES: dict[type, Any] = {
     str: pl.String,
@@ -26,9 +30,13 @@ DTYPES: dict[type, Any] = {
 
 def list_column(rows: Rows, values: pl.Series) -> pl.Series:
     """For each row, the list of `values[item]`. No row may be empty."""
-    owners = pl.Series(np.repeat(np.arange(rows.n_rows, dtype=np.uint32), rows.lengths)).set_sorted()
-    cells = pl.DataFrame({"row": owners, "value": values.gather(rows.items)})
-    return cells.group_by("row", maintain_order=True).agg("value")["value"]
+    parts = []
+    # Small pieces stay in the processor's cache, and the temporary columns stay small.
+    for piece in rows.pieces(_CELLS_PER_STEP):
+        owners = pl.Series(np.repeat(np.arange(piece.n_rows, dtype=np.uint32), piece.lengths)).set_sorted()
+        cells = pl.DataFrame({"row": owners, "value": values.gather(piece.items.view(np.uint32))})
+        parts.append(cells.group_by("row", maintain_order=True).agg("value")["value"])
+    return pl.concat(parts, rechunk=False)
 
 
 def label_series(labels: Sequence[Label], kind: type) -> pl.Series:
@@ -53,13 +61,26 @@ def to_polars(table: ResultTable) -> pl.DataFrame:
     return item_frame(table.item_columns(), table.vocabulary).hstack(number_frame(table))
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """While millions of lists are made, the garbage collector would spend most of the time walking them."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def to_pandas(table: ResultTable) -> Any:
     try:
         import pandas as pd
     except ImportError as error:
         raise BasketryError("to_pandas() needs pandas: pip install pandas. to_polars() needs nothing more.") from error
     ordered, labels = in_label_order(table.item_columns(), table.vocabulary)
-    lists = {name: pd.Series(python_lists(rows, labels), dtype=object) for name, rows in ordered.items()}
+    with _collector_paused():
+        lists = {name: pd.Series(python_lists(rows, labels), dtype=object) for name, rows in ordered.items()}
     return pd.DataFrame(lists | {name: table.numbers(name) for name in table.number_names()})
 
 

@@ -26,7 +26,10 @@ _dump = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def python_lists(rows: Rows, labels: Sequence[Any]) -> list[list[Any]]:
-    cells = list(map(labels.__getitem__, rows.items.tolist()))
+    if len(labels) < len(rows.items):
+        cells = np.fromiter(labels, object, len(labels))[rows.items].tolist()
+    else:
+        cells = list(map(labels.__getitem__, rows.items.tolist()))
     return [cells[start:stop] for start, stop in pairwise(rows.offsets.tolist())]
 
 
