@@ -221,13 +221,14 @@ class TreeHolder(LiveHolder):
         vars(self).update(_structure=structure, vocabulary=vocabulary, _handed_out=None, **attributes)
 
     def __getstate__(self) -> dict[str, Any]:
-        outline, vocabulary, _ = without_unused_labels(*self.outline())
-        return {"nodes": [*outline.runs, outline.parents], "labels": vocabulary.labels}
+        with self.lock:
+            outline, vocabulary, new_ids = without_unused_labels(*self.outline())
+            return {"nodes": [*outline.runs, outline.parents], "labels": vocabulary.labels, **self._renumbered(new_ids)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         TreeHolder.__init__(self)
-        offsets, items, counts, parents = map(np.array, state["nodes"])
-        self._replace_tree(Outline(Rows(offsets, items, counts), parents), Vocabulary(state["labels"]))
+        offsets, items, counts, parents = map(np.array, state.pop("nodes"))
+        self._replace_tree(Outline(Rows(offsets, items, counts), parents), Vocabulary(state.pop("labels")), **state)
 
 
 def without_unused_labels(outline: Outline, vocabulary: Vocabulary) -> tuple[Outline, Vocabulary, Int32s]:

@@ -24,6 +24,7 @@ from basketry.jit.machine import prefetch
 # The price of undoing earlier work, as a share of the count of the node that is split (section 4.3.1).
 _ROOT_WEIGHT = 0.0015
 _INNER_WEIGHT = 0.015
+_LONG_SCAN = 512
 
 
 @inlined
@@ -45,16 +46,16 @@ def _best_by_index(tree: Tree, parent: int, branch: int) -> int:
 
 
 @inlined
-def _best_by_scan(tree: Tree, parent: int) -> int:
-    """A node that proves to be wide is indexed for the next time."""
-    best, best_count, n_children = NONE, 0, 0
+def _best_by_scan(tree: Tree, parent: int, branch: int) -> int:
+    """A node that proves to be wide, or far slower to scan than to look up, is indexed for the next time."""
+    best, best_count, n_children, n_cells = NONE, 0, 0, 0
     child = tree.nodes[parent].first_child
     while child != NONE:
         if tree.nodes[child].count >= best_count and marked_in_run(tree, child):
             best, best_count = child, tree.nodes[child].count
+        n_children, n_cells = n_children + 1, n_cells + tree.nodes[child].length
         child = tree.nodes[child].next
-        n_children += 1
-    if n_children > WIDE:
+    if n_children > WIDE or n_cells > _LONG_SCAN * tree.nodes[branch].length:
         tree.is_wide[parent] = True
         child = tree.nodes[parent].first_child
         while child != NONE:
@@ -68,7 +69,7 @@ def _best_child(tree: Tree, parent: int, branch: int) -> int:
     """The child of highest count that shares an item with the branch's run, which is marked."""
     if tree.nodes[branch].length == 0:
         return NONE
-    return _best_by_index(tree, parent, branch) if tree.is_wide[parent] else _best_by_scan(tree, parent)
+    return _best_by_index(tree, parent, branch) if tree.is_wide[parent] else _best_by_scan(tree, parent, branch)
 
 
 @inlined

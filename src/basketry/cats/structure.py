@@ -139,7 +139,8 @@ class Structure:
         try:
             for batch in batches:
                 for rows in batch.pieces(CELLS_PER_ROUND):
-                    if rows.n_rows >= _ROWS_WORTH_PIECES and rows.counts.min() > 0:
+                    # Pieces take new nodes, so freed ones are used up first.
+                    if rows.n_rows >= _ROWS_WORTH_PIECES + self.state["n_free"] and rows.counts.min() > 0:
                         self._add_in_pieces(rows, journal)
                     else:
                         journal.append(rows)

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from itertools import chain, islice, pairwise
 from numbers import Integral, Real
 from operator import itemgetter
@@ -28,6 +29,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _BASKETS_PER_READ = 1 << 15
 _FEW = 4
+_SIGNS_OF_A_READER = ("read", "__arrow_c_stream__")  # An iterator that has one of these yields no baskets.
 
 
 class Window(TreeHolder):
@@ -156,13 +158,13 @@ class Window(TreeHolder):
             self._entries[: self._head], self._head = [], 0
         entries = self._entries
         leaving, head = self._leaving(latest - span)
-        place = len(entries)
+        start = stop = n_entries = len(entries)
         if arriving and entries and arriving[0][0] < entries[-1][0]:
-            place = bisect_right(entries, arriving[0][0], head, key=_STAMP)
-        later, before = entries[place:], (self._head, self._latest, self._span)
+            start, stop = (bisect_right(entries, arriving[end][0], head, key=_STAMP) for end in (0, -1))
+        between, before = entries[start:stop], (self._head, self._latest, self._span)
         version = self._structure.rows_applied[0]
         try:
-            entries[place:] = sorted(later + arriving, key=_STAMP) if later else arriving
+            entries[start:stop] = sorted(between + arriving, key=_STAMP) if between else arriving
             self._head, self._latest, self._span = head, latest, span
             if len(leaving) + len(arriving) > _FEW:
                 self._commit(_rows_of_entries(leaving, -1), _rows_of_entries(arriving, 1))
@@ -171,7 +173,8 @@ class Window(TreeHolder):
                 self._commit_few(few + [(array("i", items), copies) for _, items, copies in arriving])
         except BaseException:
             if self._structure.rows_applied[0] == version:
-                entries[place:], (self._head, self._latest, self._span) = later, before
+                entries[start : stop + len(entries) - n_entries] = between
+                self._head, self._latest, self._span = before
             raise
 
     def _renumbered(self, new_ids: Int32s) -> dict[str, Any]:
@@ -181,18 +184,17 @@ class Window(TreeHolder):
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
-            self._renew()
-            own = {name: getattr(self, name) for name in ("_is_timed", "_span", "_head", "_latest", "n_dropped")}
-            return {**super().__getstate__(), "window": {**own, "_entries": self._entries.copy()}}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        vars(self).update(state["window"])
+            limits = {name: getattr(self, name) for name in ("_is_timed", "_span", "_latest", "n_dropped")}
+            return super().__getstate__() | limits
 
 
 def _parts_of(source: Any, options: dict[str, Any]) -> Iterator[Baskets]:
     """A source in parts. Those of an iterator have vocabularies of their own, so that old labels are let go."""
-    if isinstance(source, Iterator) and options.keys() == {"like"} and not hasattr(source, "read"):
+    if (
+        isinstance(source, Iterator)
+        and options.keys() == {"like"}
+        and not any(map(partial(hasattr, source), _SIGNS_OF_A_READER))
+    ):
         for first in source:
             yield read(chain([first], islice(source, _BASKETS_PER_READ)), **options)
     else:

@@ -123,7 +123,7 @@ class StoreFile:
 
     def shrink(self) -> None:
         """Give free pages back to the system, once they are most of the file. It is an extra, so it may fail."""
-        with suppress(LimitError), self._errors_explained():
+        with suppress(BasketryError), self._errors_explained():
             if 2 * self._value("PRAGMA freelist_count") > self._value("PRAGMA page_count"):
                 self._run("VACUUM")
 
