@@ -60,9 +60,12 @@ def test_more_than_memory_holds_is_refused():
         bk.generate(10**13)
 
 
-def test_lengths_are_those_of_the_original_program(public_data):
+def test_lengths_and_itemsets_are_like_those_of_the_original_program(public_data):
     def shares(baskets):
         return np.bincount(baskets.rows.lengths, minlength=64) / len(baskets)
 
     original = bk.read(public_data / "fimi" / "quest-T10-1M.dat.gz")
-    assert np.abs(shares(original) - shares(bk.generate(200_000, n_items=23_890))).sum() < 0.04
+    ours = bk.generate(200_000, n_items=23_890)
+    assert np.abs(shares(original) - shares(ours)).sum() < 0.04
+    for support in (0.0015, 0.001, 0.0005):
+        assert bk.count(ours, min_support=support) == pytest.approx(bk.count(original, min_support=support), rel=0.35)
