@@ -9,7 +9,7 @@ from typing import TextIO
 import numpy as np
 
 from basketry.cats.window import Window
-from basketry.errors import InputError, LimitError
+from basketry.errors import InputError, TooManyResultsError
 from basketry.io.lines import Arrival
 from basketry.io.sources import read
 from basketry.itemsets import Itemsets
@@ -99,9 +99,9 @@ class Monitor:
             raise self._failure
         try:
             changes = self._watch.changes()
-        except LimitError as error:
-            advice = "While few baskets have come, a support is a very low count: --warm-up N waits for N of them."
-            raise LimitError(f"After {self._seen:,} baskets: {error} {advice}") from None
+        except TooManyResultsError as error:
+            advice = "If the window is still filling, a support is a very low count: --warm-up N waits for N baskets."
+            raise TooManyResultsError(f"At basket {self._seen:,}: {error} {advice}") from None
         if not changes:
             return
         place = f'"seen": {self._seen}'

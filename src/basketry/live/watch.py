@@ -7,7 +7,7 @@ import numpy as np
 
 from basketry.baskets import Baskets
 from basketry.cats.feed import LiveHolder, Update
-from basketry.errors import InputError, LimitError
+from basketry.errors import InputError, TooManyResultsError
 from basketry.itemsets import Itemsets
 from basketry.live.mined import margin_of, mine_exactly, mine_with_margin
 from basketry.live.tracker import Tracker
@@ -105,7 +105,7 @@ class Watch:
         elif len(update.rows.counts):
             tracker = self._work_in(tracker, update)
         if tracker.n_held > self._max_results and tracker.results().n_rows > self._max_results:
-            raise LimitError(f"There are more than {self._max_results:,} itemsets. max_results sets that limit.")
+            raise self._too_many()
         self._in_step = True
         return tracker
 
@@ -132,10 +132,21 @@ class Watch:
         options = self._options | {"memory_limit": budget}
         if old is not None and creeping:
             mined = mine_with_margin(baskets, self.kind, min_count, old.min_count, n_held, options)
-        mined = mined or mine_exactly(baskets, self.kind, min_count, options)
+        try:
+            mined = mined or mine_exactly(baskets, self.kind, min_count, options)
+        except TooManyResultsError:
+            raise self._too_many() from None
         self._tracker = Tracker(mined, min_count, budget, None if old is None else old.work_per_change)
         self._now = _Moment(update.vocabulary, update.n_baskets, min_count)
         return self._tracker
+
+    def _too_many(self) -> TooManyResultsError:
+        """The advice for `mine` names options that a watch lacks."""
+        limit = "" if self._max_results == MAX_COUNT else f"max_results ({self._max_results:,}) allows, or than "
+        return TooManyResultsError(
+            f"There are more itemsets than {limit}fit in memory, which memory_limit bounds. "
+            "Try a higher threshold, or kind 'closed' or 'maximal'."
+        )
 
     def _compare(self, reported: Rows, tracker: Tracker) -> tuple[Rows, Rows]:
         """The changes since a report that the ledger knows nothing of. It becomes the ledger's last report."""
