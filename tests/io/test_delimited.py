@@ -77,7 +77,7 @@ def test_cells_are_labels_as_written(saved):
 def test_a_basket_may_span_files_and_headers_may_repeat(saved):
     head, *lines = LONG.splitlines(keepends=True)
     parts = [head + "".join(lines[:3]), head, "", head + "".join(lines[3:])]
-    assert by_key(list(map(saved, parts))) == by_key(saved("\ufeff".join(parts))) == BY_ORDER
+    assert by_key(list(map(saved, parts))) == by_key(saved("\ufeff".join(filter(None, parts)))) == BY_ORDER
 
 
 @pytest.mark.parametrize(

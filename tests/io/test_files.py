@@ -18,7 +18,14 @@ def sets(source, **options):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_fimi_lines_are_sets_of_integers(saved, end):
-    lines = ["# a comment", "3 1\t2 ", "", "  ", "7 007 7", "-5 9223372036854775807 -9223372036854775808 1000000 999999"]
+    lines = [
+        "# a comment",
+        "3 1\t2 ",
+        "",
+        "  ",
+        "7 007 7",
+        "-5 9223372036854775807 -9223372036854775808 1000000 999999",
+    ]
     expected = [{1, 2, 3}, {7}, {-5, 2**63 - 1, -(2**63), 10**6, 10**6 - 1}]
     assert sets(saved(end.join(lines), ".dat")) == expected
 
@@ -91,7 +98,11 @@ def test_an_unreadable_file_names_the_cause(saved, content, suffix, message):
 
 
 def test_a_missing_file_or_a_folder_is_refused(tmp_path):
-    for path, message in ((tmp_path / "no.csv", "no file"), (tmp_path, "folder"), (tmp_path / "*.x", "No file matches")):
+    for path, message in (
+        (tmp_path / "no.csv", "no file"),
+        (tmp_path, "folder"),
+        (tmp_path / "*.x", "No file matches"),
+    ):
         with pytest.raises(bk.InputError, match=message):
             bk.read(path)
 

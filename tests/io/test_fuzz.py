@@ -113,7 +113,16 @@ SAMPLES = [
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("suffix", "text", "options"), SAMPLES, ids=range(len(SAMPLES)))
 def test_damage_never_crashes_a_reader(cases, suffix, text, options):
-    scraps = [b"", b"\0", b"\xff", b"1e999", b"9" * 30, b"[]", b"{}", *(bytes([byte]) for byte in b"\"',;\n\r []{}%@?-0")]
+    scraps = [
+        b"",
+        b"\0",
+        b"\xff",
+        b"1e999",
+        b"9" * 30,
+        b"[]",
+        b"{}",
+        *(bytes([byte]) for byte in b"\"',;\n\r []{}%@?-0"),
+    ]
     n_read = 0
     for generator, path in cases(suffix):
         data = bytearray(text.encode())

@@ -14,8 +14,9 @@ import pytest
 from scipy import sparse
 
 import basketry as bk
-from basketry.io import grouping, reading, sources, spool, tables
+from basketry.io import grouping, reading, sources, tables
 from basketry.io.labels import clean_basket
+from basketry.scale.spool import Scratch
 
 
 def sets(source, **options):
@@ -155,8 +156,8 @@ def test_a_long_file_is_grouped_on_disk_when_memory_is_short(tmp_path, monkeypat
     expected = Counter()
     for _, items, copies in frame.group_by("order").agg("item", pl.col("n").first()).rows():
         expected[frozenset(items)] += copies
-    stored, put = [], spool.Spool.put
-    monkeypatch.setattr(spool.Spool, "put", lambda self, arrays: stored.append(1) or put(self, arrays))
+    stored, put = [], Scratch.put
+    monkeypatch.setattr(Scratch, "put", lambda self, arrays: stored.append(1) or put(self, arrays))
     monkeypatch.setattr(grouping, "_SHARE_OF_MEMORY", 2**60)
     monkeypatch.setattr(grouping, "_LEAST_ROOM", 60_000)
     monkeypatch.setattr(reading.Reading, "block_size", lambda self, size: 20_000)

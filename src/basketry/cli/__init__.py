@@ -18,6 +18,7 @@ from basketry.errors import BasketryError
 COMMAND_MODULES = [
     "mine",
     "rules",
+    "inspect",
     "report",
     "store",
     "watch",

@@ -4,7 +4,7 @@ import math
 import re
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,17 @@ def _shown(number: float) -> str:
     return repr(float(number) + 0.0).removesuffix(".0")
 
 
+class Parts(NamedTuple):
+    """A chunk of a column: the ids of its items, and the amounts (or NaN) that still wait for their bins."""
+
+    ids: Int32s
+    amounts: np.ndarray | None = None
+
+    @property
+    def nulls(self) -> np.ndarray:
+        return (self.ids == NULL) & (True if self.amounts is None else np.isnan(self.amounts))
+
+
 class Category:
     """One column's items."""
 
@@ -52,12 +63,12 @@ class Category:
     def _item(self, value: Any) -> int:
         return self._reading.id_of(f"{self._name}={_shown(value) if isinstance(value, float) else value}")
 
-    def read(self, chunk: Chunk, column: int) -> list[np.ndarray]:
+    def read(self, chunk: Chunk, column: int) -> Parts:
         """What `items` needs of a chunk, once the whole table has been seen."""
-        return [self._items(chunk.coded(column), chunk.where), np.empty(0)]
+        return Parts(self._items(chunk.coded(column), chunk.where))
 
-    def items(self, ids: Int32s, amounts: np.ndarray) -> Int32s:
-        return ids
+    def items(self, parts: Parts) -> Int32s:
+        return parts.ids
 
 
 class Mark(Category):
@@ -89,7 +100,7 @@ class Amount(Category):
             self._spellings.setdefault(amount, value)
         return NULL
 
-    def read(self, chunk: Chunk, column: int) -> list[np.ndarray]:
+    def read(self, chunk: Chunk, column: int) -> Parts:
         amounts = chunk.numbers(column)
         if amounts is None or np.isinf(amounts).any():
             coded = chunk.coded(column)
@@ -99,7 +110,7 @@ class Amount(Category):
             amounts = amounts.astype(str) if amounts.dtype == np.float32 else amounts
             ids, amounts = np.full(chunk.n_rows, NULL, np.int32), amounts.astype(np.float64)
         self._note(amounts[~np.isnan(amounts)])
-        return [ids, amounts]
+        return Parts(ids, amounts)
 
     def _note(self, amounts: np.ndarray) -> None:
         if len(self._few) <= self._n_bins:
@@ -126,5 +137,7 @@ class Amount(Category):
         self._ids = np.array([Category._item(self, label) for label in labels] or [NULL], np.int32)
         return binned
 
-    def items(self, ids: Int32s, amounts: np.ndarray) -> Int32s:
+    def items(self, parts: Parts) -> Int32s:
+        ids, amounts = parts
+        assert amounts is not None
         return np.where(np.isnan(amounts), ids, self._ids[np.searchsorted(self._edges, amounts, "right")])

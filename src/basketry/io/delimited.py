@@ -21,6 +21,7 @@ from basketry.resources import parallel_map
 SEPARATORS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "CSV with bars"}
 _EXCEL_HINT = re.compile(rb'"?sep=([,;|\t])"?[\r\n]', re.IGNORECASE)
 _SNIFFED_LINES = 100
+_SNIFFED_CHARACTERS = 1 << 14
 _SAMPLE_CELLS = 50_000
 _FEWEST_SAMPLE_ROWS = 10
 
@@ -37,10 +38,10 @@ def _separator(file: File, options: ReadOptions) -> str:
     if (options.input_format or file.suffix[1:]) == "tsv" and ("\t" in present or not present):
         return "\t"
     if len(present) <= 1:
-        return present[0] if present else ";" if options.item_sep == "," else ","
+        return present[0] if present else ","
     import clevercsv
 
-    dialect = clevercsv.Sniffer().sniff(text[: 1 << 16], delimiters=present)
+    dialect = clevercsv.Sniffer().sniff(text[:_SNIFFED_CHARACTERS].replace("\0", ""), delimiters=present)
     if dialect is None:
         raise InputError(f"{file.name} may be separated by any of {present}. Give the right one, as in sep=','.")
     return dialect.delimiter or ","
@@ -60,7 +61,9 @@ class DelimitedTable(Table):
         self._header_line = b""
 
         sample = file.sample_lines(self._cut)
-        grid, _, _ = split_block(Block.of(sample), self._separator)
+        grid, n_lines, left_open = split_block(Block.of(sample), self._separator)
+        if left_open and not len(grid.lines):
+            raise quote_left_open(f"{self.name}, line {file.first_line + n_lines}")
         rows = self._first_rows(grid)
         header = find_header(rows, options, self.name)
         if header is None:
@@ -83,14 +86,10 @@ class DelimitedTable(Table):
         return list(map(Row, grid.as_lists("replace"), grid.widths.tolist(), lines.tolist()))
 
     def _skip_header(self, grid: Grid, header: int, sample: bytes) -> None:
-        start, has_rows = grid.positions[header], header + 1 < len(grid.lines)
-        row = Block.of(sample[start : grid.positions[header + 1] if has_rows else None])
-        size = next((end.end() for end in re.finditer(rb"\r\n?|\n", row.text) if self._ends_row(row, end.end())), 0)
-        self._header_line = sample[start : start + size].rstrip(b"\r\n")
-        self._file.skip_lines(len(sample[: start + size].splitlines()))
-
-    def _ends_row(self, row: Block, size: int) -> bool:
-        return not split_block(Block.of(bytes(row.text[:size])), self._separator)[2]
+        n_breaks = sum(grid.cells.item(cell).count(b"\n") for cell in range(*grid.offsets[header : header + 2]))
+        if not n_breaks:
+            self._header_line = sample[grid.positions[header] :].splitlines()[0]
+        self._file.skip_lines(int(grid.lines[header]) + n_breaks + 1)
 
     def sample(self, column: int) -> list[str | None]:
         return [cells[column] or None if column < len(cells) else None for cells in self._rows]

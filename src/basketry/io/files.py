@@ -30,7 +30,8 @@ _LARGE_SAMPLE = 1 << 22
 _BINARY = re.compile(rb"\A.?\0|\0[^\0]\0[^\0]\0|[\1-\10]")
 _GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_ERRORS: Any = (igzip.BadGzipFile, isal_zlib.error, EOFError)
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32"}
+_MARKS |= {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 
 def expand(path: str | os.PathLike[str]) -> list[str]:
@@ -162,8 +163,8 @@ class File:
 
     def decode(self, encoding: str | None) -> None:
         """From here on the stream gives UTF-8, with no byte order mark."""
-        start = self.stream.peek(3)
-        encoding = "utf-16" if start.startswith(_UTF16_MARKS) and encoding != "utf-32" else encoding
+        start = self.stream.peek(4)
+        encoding = next((name for mark, name in _MARKS.items() if start.startswith(mark)), encoding)
         if start.startswith(codecs.BOM_UTF8):
             self.stream.read(len(codecs.BOM_UTF8))
         elif encoding not in (None, "utf-8", "utf-8-sig"):

@@ -13,11 +13,11 @@ from basketry.errors import InputError
 from basketry.io.keys import Keys, KeyType
 from basketry.io.reading import Batch, Reading
 from basketry.io.repeats import as_sets
-from basketry.io.spool import Receipt, Spool
 from basketry.io.texts import NULL, TextIds, Texts, joined
 from basketry.jit import kernel
 from basketry.jit.machine import at
 from basketry.rows import Int32s, Int64s, Rows, offsets_of
+from basketry.scale.spool import Scratch
 
 _PART_BITS = 6
 # The low half of a hash picks parts, because the high half picks slots.
@@ -55,8 +55,8 @@ class Grouper:
         self._reading, self.types, self._depth = reading, types, depth
         self._may_spill = not in_order and depth < _DEEPEST
         self._room = max(reading.budget.available() // _SHARE_OF_MEMORY, _LEAST_ROOM)
-        self._spool = Spool()
-        self._parts: list[list[Receipt]] = [[] for _ in range(1 << _PART_BITS)]
+        self._scratch, self._weighted = Scratch(), False
+        self._parts: list[list[int]] = [[] for _ in range(1 << _PART_BITS)]
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -65,11 +65,12 @@ class Grouper:
         self._times: list[tuple[Int32s, Int64s]] = []
 
     def close(self) -> None:
-        self._spool.close()
+        self._scratch.close()
 
     def add(self, keys: Texts, rows: Rows, weighted: bool, times: Int64s | None = None) -> None:
         """`rows` may repeat items, and hold -1. Rows with a null key are left out."""
         ids = self._keys.add_all(keys)
+        self._weighted |= weighted
         if weighted:
             self._note_weights(ids, rows.counts)
         if times is not None:
@@ -113,12 +114,12 @@ class Grouper:
         keys, rows, _ = self._take_baskets()
         parts = ((keys.hashes() >> (_PART_BITS * self._depth)) & (len(self._parts) - 1)).astype(np.int32)
         bounds, members = gather([(parts, np.arange(len(parts), dtype=np.int32))], len(self._parts))
-        for part, receipts in enumerate(self._parts):
+        for part, places in enumerate(self._parts):
             chosen = members[bounds[part] : bounds[part + 1]].astype(np.int64)
             texts, taken = joined([keys.take(chosen)]), rows.take(chosen)
-            weights = taken.counts[: 0 if (taken.counts == 1).all() else None]
+            weights = taken.counts if self._weighted else None
             lengths = [texts.lengths.astype(np.int32), taken.lengths.astype(np.int32)]
-            receipts.append(self._spool.put([texts.data, *lengths, taken.items, weights]))
+            places.append(self._scratch.put([texts.data, *lengths, taken.items, weights]))
 
     def finish(self) -> Iterator[Batch]:
         if not self._parts[0]:
@@ -129,13 +130,12 @@ class Grouper:
                 yield from map(Batch, rows.pieces(_CELLS_PER_BATCH))
             return
         self._spill()
-        weighted = any(receipt.shapes[-1][1] for receipts in self._parts for receipt in receipts)
-        for done, receipts in enumerate(self._parts):
+        for done, places in enumerate(self._parts):
             self._reading.progress.update("Grouping", done / len(self._parts))
             with closing(Grouper(self._reading, self.types, False, self._depth + 1)) as inner:
-                for data, key_lengths, lengths, items, weights in map(self._spool.get, receipts):
-                    counts = weights if len(weights) else np.ones(len(lengths), np.int64)
-                    inner.add(Texts.packed(data, key_lengths), Rows(offsets_of(lengths), items, counts), weighted)
+                for data, key_lengths, lengths, items, weights in map(self._scratch.get, places):
+                    counts = weights if weights is not None else np.ones(len(lengths), np.int64)
+                    inner.add(Texts.packed(data, key_lengths), Rows(offsets_of(lengths), items, counts), self._weighted)
                 yield from inner.finish()
 
 

@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from basketry.errors import InputError
-from basketry.io.cells import as_number, is_flag, names_column, plain_name
+from basketry.io.cells import as_number, is_flag, names_column, names_id, plain_name
 from basketry.io.options import ReadOptions
 
 _TITLE_ROWS = 30
@@ -113,7 +113,8 @@ def _has_column_words(rows: list[Row], top: int) -> bool:
     below = set(chain.from_iterable(row.cells for row in rows[top + 1 :] if row.cells != rows[top].cells))
     if rows[top].cells == list(map(str, range(len(names)))) and len(rows) > top + 1:
         return len(names) > 1 and all(as_number(cell) is None for cell in below)
-    return 2 * sum(map(names_column, names)) >= len(names) > 0 and below.isdisjoint(names)
+    has_id = any(plain_name(name).endswith("id") and names_id(name) for name in names[:1])
+    return (has_id or 2 * sum(map(names_column, names)) >= len(names) > 0) and below.isdisjoint(names)
 
 
 def _is_rectangle(rows: list[Row]) -> bool:

@@ -31,9 +31,11 @@ def plan_for(table: Table, options: ReadOptions) -> Plan:
     elif not items:
         # A pandas index that was saved with the data is never an item, even when another column is the key.
         ids = [column for column in free if _is_id(table, column, layout)]
-        key, items = key or ids[-1:], [column for column in free if column not in ids]
+        key, items = key or _best_id(table, ids), [column for column in free if column not in ids]
         lists = [column for column in items if layout == "baskets" and table.kind(column) == "list"]
         items = lists or items
+    elif not key:
+        key = _best_id(table, [one for one in free if cells.names_id(table.names[one]) and _is_id(table, one, layout)])
     open_ended = layout == "baskets" and table.ragged and not options.columns("item")
     if layout in ("onehot", "table"):
         _check_names(table, items)
@@ -42,7 +44,7 @@ def plan_for(table: Table, options: ReadOptions) -> Plan:
 
 def describe(table: Table, plan: Plan) -> str:
     def shown(columns: list[int]) -> str:
-        return " and ".join(f"{table.names[column]!r:.40}" if column < len(table.names) else "?" for column in columns)
+        return " and ".join(f"{table.names[column] or default_name(column)!r:.40}" for column in columns)
 
     how = {
         "long": f"one item a row in {shown(plan.items[:3])}",
@@ -115,6 +117,13 @@ def _infer(
         _refuse_packed_lists(table, options, rest)
         return "baskets", []
     return "long", []
+
+
+def _best_id(table: Table, ids: list[int]) -> list[int]:
+    """An order's number before any other id, and a row's number last."""
+    return sorted(ids, key=lambda one: (not cells.names_basket(table.names[one]), cells.names_index(table.names[one])))[
+        :1
+    ]
 
 
 def _count_up(names: list[Any]) -> bool:

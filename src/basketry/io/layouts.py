@@ -9,20 +9,21 @@ import numpy as np
 
 from basketry.errors import InputError
 from basketry.io import inference
-from basketry.io.categories import Amount, Category, Mark, is_numeric
+from basketry.io.categories import Amount, Category, Mark, Parts, is_numeric
 from basketry.io.cells import is_present, not_a_flag
 from basketry.io.grouping import Grouper, Pairs, gather, owners_of
 from basketry.io.keys import Keys, KeyType
 from basketry.io.labels import clean_text
 from basketry.io.reading import Batch, Reading
 from basketry.io.repeats import as_sets
-from basketry.io.spool import Receipt, Spool
 from basketry.io.tables import Cells, Chunk, Coded, Plan, Table, Translation, code_objects, open_lists
 from basketry.io.texts import NULL, Texts, joined
 from basketry.io.weights import bad_weight, cell_weight, listed_weights
 from basketry.rows import Int32s, Int64s, Rows
+from basketry.scale.spool import Scratch, Spool
 
 _SHARE_OF_MEMORY = 8
+_ROLE_BYTES, _PART_BYTES = 48, 12
 
 
 class _Roles(NamedTuple):
@@ -46,9 +47,11 @@ class TableReader:
         self._plan: Plan | None = None
         self._key_types: list[KeyType] = []
         self._grouper: Grouper | None = None
-        self._spool = Spool(reading.budget.limit // _SHARE_OF_MEMORY)
+        self._scratch = Scratch()
         self._categories: dict[Any, Category] = {}
-        self._waiting: list[tuple[list[Category], Receipt, list[bool], Sequence[Any] | None]] = []
+        self._waiting: Spool[tuple[list[Any], list[Parts], _Roles]] = Spool(
+            self._scratch, reading.budget.limit // _SHARE_OF_MEMORY
+        )
         self._translations: dict[tuple[str, int | None], Translation] = {}
         self._row_weights: Int64s | None = None
         self._n_rows = self._n_keyless = 0
@@ -59,13 +62,14 @@ class TableReader:
         return self._row_weights is not None
 
     def close(self) -> None:
-        self._spool.close()
+        self._scratch.close()
         if self._grouper is not None:
             self._grouper.close()
 
     def read(self, table: Table) -> Iterator[Batch]:
         if not table.names:
-            yield Batch(Rows.of([[]] * (table.n_rows or 0)))
+            if table.n_rows:
+                yield Batch(Rows.of([[]] * table.n_rows))
             return
         plan = self._start(table)
         for chunk in table.chunks(plan, self._reading):
@@ -178,25 +182,21 @@ class TableReader:
                 plain = Mark if column in table.marks else Category
                 kind = partial(Amount, sample=table.sample(column)) if binned else plain
                 self._categories[name] = kind(name, self._reading)
-        categories = [self._categories[table.names[column]] for column in plan.items]
-        arrays = [
-            array for one, column in zip(categories, plan.items, strict=True) for array in one.read(chunk, column)
-        ]
+        names = [table.names[column] for column in plan.items]
+        columns = [self._categories[table.names[column]].read(chunk, column) for column in plan.items]
         if not (plan.key or table.null_rows_count):
-            empty = [(ids == NULL) & (np.isnan(amounts) if len(amounts) else True) for ids, amounts in _two(arrays)]
-            roles.counts[np.logical_and.reduce(empty)] = 0
-        if not self._waiting and not any(isinstance(one, Amount) for one in categories):
-            yield from self._emit_categories(categories, arrays, roles)
-            return
-        key = () if roles.key is None else joined([roles.key])
-        arrays += [roles.counts, *key, *([] if roles.times is None else [roles.times])]
-        self._waiting.append((categories, self._spool.put(arrays), [bool(key), roles.times is not None], roles.labels))
+            roles.counts[np.logical_and.reduce([parts.nulls for parts in columns])] = 0
+        if any(isinstance(one, Amount) for one in self._categories.values()):
+            roles = roles._replace(key=None if roles.key is None else joined([roles.key]))
+            self._waiting.append((names, columns, roles), chunk.n_rows * (_ROLE_BYTES + _PART_BYTES * len(names)))
+        else:
+            yield from self._emit_categories(names, columns, roles)
 
-    def _emit_categories(self, categories: list[Category], arrays: list[np.ndarray], roles: _Roles) -> Iterator[Batch]:
-        items = np.empty((len(roles.counts), len(categories)), np.int32)
-        for column, (category, pair) in enumerate(zip(categories, _two(arrays), strict=False)):
-            items[:, column] = category.items(*pair)
-        return self._emit(np.arange(len(items) + 1) * len(categories), items.ravel(), roles)
+    def _emit_categories(self, names: list[Any], columns: list[Parts], roles: _Roles) -> Iterator[Batch]:
+        items = np.empty((len(roles.counts), len(names)), np.int32)
+        for column, (name, parts) in enumerate(zip(names, columns, strict=True)):
+            items[:, column] = self._categories[name].items(parts)
+        return self._emit(np.arange(len(items) + 1) * len(names), items.ravel(), roles)
 
     def _emit(self, offsets: Int64s, items: Int32s, roles: _Roles) -> Iterator[Batch]:
         assert self._plan is not None
@@ -216,11 +216,8 @@ class TableReader:
                 f"The numbers in {', '.join(map(repr, binned))} were put into bins with about equally many rows. "
                 "bins= sets how many, and bins=0 keeps each value."
             )
-        for categories, receipt, (has_key, has_times), labels in self._waiting:
-            arrays = self._spool.get(receipt)
-            counts, *rest = arrays[2 * len(categories) :]
-            roles = _Roles(Texts(*rest[:3]) if has_key else None, counts, rest[-1] if has_times else None, labels)
-            yield from self._emit_categories(categories, arrays, roles)
+        for waiting in self._waiting:
+            yield from self._emit_categories(*waiting)
         if self._grouper is not None:
             n_baskets = 0
             for batch in self._grouper.finish():
@@ -237,10 +234,6 @@ class TableReader:
             )
         if n_keyless:
             self._reading.warn(f"Rows with an item and no basket id were left out: {n_keyless:,} of {self._n_rows:,}.")
-
-
-def _two(arrays: list[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    return zip(arrays[::2], arrays[1::2], strict=False)
 
 
 def _first_gap(plan: Plan, chunk: Chunk, key: Texts | None, coded: Coded) -> int | None:

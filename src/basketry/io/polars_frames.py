@@ -52,7 +52,7 @@ def reporting(name: str) -> Iterator[None]:
 
 def arrow_table(source: Any) -> Table:
     """A frame, a column of lists, or anything else that exports Arrow data."""
-    if isinstance(source, pl.Series) or hasattr(source, "type"):
+    if isinstance(source, pl.Series) or (type(source).__module__.startswith("pyarrow") and hasattr(source, "type")):
         source = pl.Series("items", source)
         if source.dtype not in _LIST_TYPES:
             raise InputError(f"A basket is a list of items, but this column holds {source.dtype}.")

@@ -75,13 +75,6 @@ def scan(
     return Scan(reading.vocabulary, _counted_rows(_batches(source, reading)))
 
 
-def holder_of(source: Any) -> BasketHolder | None:
-    """The tree, window or store that a source is, if no option changes its baskets."""
-    source = Source(source)
-    plain = source.options.weight is None and not source.options.column_options
-    return source.data if plain and isinstance(source.data, BasketHolder) else None
-
-
 def _held(source: Source) -> Baskets | None:
     """The baskets of a source that is already in our encoding."""
     data, options = source.data, source.options

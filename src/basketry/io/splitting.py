@@ -78,7 +78,7 @@ def _is_blank(byte: int, separator: int) -> bool:
 
 @inlined
 def _ends_cell(byte: int, separator: int) -> bool:
-    return byte == separator or byte == _NEWLINE or byte == _RETURN
+    return (byte == separator) | (byte == _NEWLINE) | (byte == _RETURN)
 
 
 @inlined
