@@ -22,11 +22,13 @@ from basketry.report.making import write_report
 from benchmarks.common import DATA, PROJECT, Page, as_lists, fimi, in_fresh_process, pyfim, scratch, timed
 
 SOURCE = fimi("mushroom")
-SMALL, LARGE, HUGE = (3000, 1200, 600) if "--quick" in sys.argv else (3000, 600, 163)
+SMALL, LARGE, HUGE = (3000, 1200, 600) if "--quick" in sys.argv else (3000, 500, 163)
 MIB = 2**20
 
 OURS = """
+    import io, sys
     from basketry.cli import run
+    sys.stderr = io.StringIO()
     result = run(["mine", {source!r}, "--min-count", "{min_count}", "-o", {path!r}, *{more!r}])
 """
 PEER = """

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 
 from basketry.baskets import labelled
 from basketry.options import Kind, one_of, whole_number
-from basketry.results import Numbers, ResultTable, counted, supports
+from basketry.results import Numbers, ResultTable, collector_paused, counted, supports
 from basketry.rows import Int64s, Rows
 from basketry.vocabulary import Label, Vocabulary
 
@@ -37,7 +37,8 @@ class Itemsets(ResultTable):
         return labelled(self.rows, self.vocabulary)
 
     def to_dict(self) -> dict[frozenset[Label], int]:
-        return dict(self)
+        with collector_paused():
+            return dict(self)
 
     def count_of(self, items: Iterable[Label]) -> int:
         """The count of an itemset. Closed itemsets know the count of every frequent one."""

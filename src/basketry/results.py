@@ -1,9 +1,11 @@
 """What itemsets and rules share: the verbs of a table whose rows are sets of items with numbers."""
 
+import gc
 import math
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from numbers import Real
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -213,6 +215,18 @@ class ResultTable(ABC):
         from basketry.output.display import as_html
 
         return as_html(self)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """While millions of lists or sets are made, the garbage collector would spend most of the time walking them."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def highest(values: Numbers, n: int) -> Int64s:

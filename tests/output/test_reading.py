@@ -42,7 +42,7 @@ def test_a_rule_in_each_format(tmp_path):
         (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
         (CLEAN.replace("\n", "\r"), "utf-16"),
         (CLEAN.replace("items,count,", "Items, COUNT ,") + ",,\n\n", "utf-8"),
-        ('items;count;support\n"[""café"", ""tea""]";2.0;0.25\n"[""007""]";4;0.5\n', "utf-8"),
+        ('items;count;support\n"[""café"", ""tea""]";2.0;0,25\n"[""007""]";4;0.5\n', "utf-8"),
         (
             '{"count":2,"support":0.25,"items":["caf\\u00e9","tea"]}\n\n{"items":["007"],"count":4,"support":5e-1}',
             "ascii",
@@ -65,7 +65,8 @@ def test_a_file_saved_again_reads_the_same(tmp_path, text, encoding):
         (CLEAN.replace("café", "tea").encode(), "no item twice"),
         (CLEAN[:-4].encode(), "support in row 2 is empty"),
         (b"antecedent,consequent,count\n", "read_rules"),
-        (b"3 17 (12)\n", "no column 'items'"),
+        (b"items,count\n", "no column 'support'"),
+        (b"3 17 (12)\n", "first line must name the columns"),
         (b'{"items": [1], "count": 1, "support": 1}\n{"items": [2', "Cannot read itemsets"),
         (b"PAR1 and no more", "Cannot read itemsets"),
     ],
@@ -76,7 +77,9 @@ def test_a_damaged_file_is_explained(tmp_path, content, message):
         bk.read_itemsets(tmp_path / "sets")
 
 
-def test_parquet_that_another_program_rewrote_is_read(tmp_path):
-    pl.DataFrame({"items": [[2, 1]], "count": [3], "support": [0.75]}).write_parquet(tmp_path / "sets")
-    sets = bk.read_itemsets(tmp_path / "sets")
+@pytest.mark.parametrize("name", ["part-0.parquet", ""])
+def test_parquet_from_another_program_is_read_as_a_file_or_a_folder(tmp_path, name):
+    pl.DataFrame({"items": [[2, 1]], "count": [3], "support": [0.75]}).write_parquet(tmp_path / "part-0.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    sets = bk.read_itemsets(tmp_path / name)
     assert (sets.to_dict(), sets.n_baskets, sets.complete) == ({frozenset([1, 2]): 3}, 4, False)

@@ -89,8 +89,14 @@ def test_batches_may_have_vocabularies_of_their_own(tmp_path, format):
     assert read(tmp_path / "parts").equals(read(tmp_path / "whole"))
 
 
-def test_parquet_keeps_types_and_how_it_was_mined(tmp_path):
-    sets = itemsets_of({(datetime.date(2026, 3, 2),): 9}, min_count=4, kind="closed")
+def test_counts_whose_sum_overflows_are_written(tmp_path):
+    itemsets_of(dict.fromkeys(["p", "pq", "pr", "pqr"], 2**62), 2**62).write(tmp_path / "out.dat")
+    assert (tmp_path / "out.dat").read_text().splitlines()[-1] == f"p q r ({2**62})"
+
+
+@pytest.mark.parametrize("label", [datetime.date(2026, 3, 2), datetime.datetime(2026, 3, 2, 8), b"\xff", True])
+def test_parquet_keeps_types_and_how_it_was_mined(tmp_path, label):
+    sets = itemsets_of({(label,): 9}, min_count=4, kind="closed")
     sets.write(tmp_path / "sets.parquet")
     back = bk.read_itemsets(tmp_path / "sets.parquet")
     assert (back.to_dict(), back.min_count, back.kind, back.complete) == (sets.to_dict(), 4, "closed", True)

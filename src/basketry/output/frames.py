@@ -1,9 +1,7 @@
 """Results as Polars and pandas frames."""
 
 import datetime
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ import polars as pl
 from basketry.errors import BasketryError, InputError
 from basketry.output.labels import common_type, plain, python_lists
 from basketry.output.ordering import in_label_order
-from basketry.results import ResultTable
+from basketry.results import ResultTable, collector_paused
 from basketry.rows import Int64s, Rows
 from basketry.vocabulary import Label, Vocabulary
 
@@ -25,6 +23,9 @@ DTYPES: dict[type, Any] = {
     bool: pl.Boolean,
     bytes: pl.Binary,
     datetime.date: pl.Date,
+    datetime.datetime: pl.Datetime("us"),
+    datetime.time: pl.Time,
+    datetime.timedelta: pl.Duration("us"),
 }
 
 
@@ -40,7 +41,10 @@ def list_column(rows: Rows, values: pl.Series) -> pl.Series:
 
 
 def label_series(labels: Sequence[Label], kind: type) -> pl.Series:
-    return pl.Series(labels if kind is str else list(map(plain, labels)), dtype=DTYPES[kind])
+    try:
+        return pl.Series(labels if kind is str else list(map(plain, labels)), dtype=DTYPES[kind])
+    except UnicodeError as error:
+        raise InputError(f"An item is not valid Unicode, which a frame or a Parquet file needs: {error}.") from None
 
 
 def item_frame(columns: dict[str, Rows], vocabulary: Vocabulary) -> pl.DataFrame:
@@ -61,25 +65,13 @@ def to_polars(table: ResultTable) -> pl.DataFrame:
     return item_frame(table.item_columns(), table.vocabulary).hstack(number_frame(table))
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """While millions of lists are made, the garbage collector would spend most of the time walking them."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
 def to_pandas(table: ResultTable) -> Any:
     try:
         import pandas as pd
     except ImportError as error:
         raise BasketryError("to_pandas() needs pandas: pip install pandas. to_polars() needs nothing more.") from error
     ordered, labels = in_label_order(table.item_columns(), table.vocabulary)
-    with _collector_paused():
+    with collector_paused():
         lists = {name: pd.Series(python_lists(rows, labels), dtype=object) for name, rows in ordered.items()}
     return pd.DataFrame(lists | {name: table.numbers(name) for name in table.number_names()})
 

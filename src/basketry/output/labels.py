@@ -49,7 +49,9 @@ def common_type(labels: Sequence[Label]) -> type | None:
     if kind is int:
         numbers: Sequence[Any] = labels
         return int if min(numbers) >= -(2**63) and max(numbers) < 2**63 else None
-    return kind if kind in (float, bool, bytes, datetime.date) else None
+    if kind in (datetime.datetime, datetime.time):
+        return None if any(getattr(label, "tzinfo", None) for label in labels) else kind
+    return kind if kind in (float, bool, bytes, datetime.date, datetime.timedelta) else None
 
 
 def shown(label: Label) -> str:

@@ -26,7 +26,9 @@ class LabelOrder:
         """Give places to the items of these rows, and say whether any was new. Earlier arrays stay as they were."""
         if len(self.places) < len(self.vocabulary):
             self.places = np.pad(self.places, (0, len(self.vocabulary) - len(self.places)), constant_values=-1)
-        held = np.logical_or.reduce([rows.item_counts(len(self.places)) != 0 for rows in columns])
+        # Each row counts once here, since a sum of real counts could overflow to zero.
+        once_each = (rows._replace(counts=np.ones(rows.n_rows, np.int64)) for rows in columns)
+        held = np.logical_or.reduce([rows.item_counts(len(self.places)) > 0 for rows in once_each])
         if not (new := np.flatnonzero(held & (self.places < 0)).tolist()):
             return False
         labels: list[Any] = self.vocabulary.labels

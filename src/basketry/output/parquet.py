@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from queue import Full, Queue
 from typing import Any, BinaryIO
 
@@ -13,7 +14,7 @@ from polars.io.plugins import register_io_source
 from basketry.output.frames import label_series, list_column, number_frame
 from basketry.output.labels import as_json, common_type, require_distinct
 from basketry.output.ordering import LabelOrder, placed
-from basketry.resources import MIB
+from basketry.resources import MIB, Budget
 from basketry.results import ResultTable
 from basketry.vocabulary import Vocabulary
 
@@ -22,7 +23,9 @@ LABELS_AS_JSON = "labels_as_json"
 
 _FRAME_BYTES = 8 * MIB
 _BYTES_PER_ITEM = 16
-_ROWS_PER_GROUP = 1 << 16
+# Polars' own needs, and how many frames it holds at once as it gathers, encodes and writes them.
+_WRITER_BYTES = 32 * MIB
+_FRAMES_IN_FLIGHT = 16
 _PATIENCE_SECONDS = 0.05
 
 
@@ -73,8 +76,14 @@ class _Recorder:
         raise OSError("The file is open for writing.")
 
 
-def write_parquet(first: ResultTable, tables: Iterable[ResultTable], file: BinaryIO) -> None:
+def write_parquet(tables: Iterable[ResultTable], file: BinaryIO, budget: Budget) -> None:
     """Polars writes on a thread of its own. The search stays on this one, where Ctrl-C arrives."""
+    budget.require(_WRITER_BYTES + _FRAMES_IN_FLIGHT * MIB // 2, "to write Parquet", "CSV and JSON Lines need less.")
+    frame_bytes = min(_FRAME_BYTES, (budget.available() - _WRITER_BYTES) // _FRAMES_IN_FLIGHT)
+    tables = iter(tables)
+    first = next(tables)
+    row_bytes = 8 * len(first.number_names())
+    group_rows = 1 + frame_bytes // (row_bytes + _BYTES_PER_ITEM * int(first.values("len").max(initial=1)))
     frames, target = _Frames(first.vocabulary), _Recorder(file)
     waiting: Queue[pl.DataFrame | None] = Queue(1)
     facts: dict[str, Any] = {}
@@ -95,13 +104,10 @@ def write_parquet(first: ResultTable, tables: Iterable[ResultTable], file: Binar
 
     plan: Any = register_io_source(source, schema=frames.of(first.head(0)).schema)
     with ThreadPoolExecutor(1) as pool:
-        sink = pool.submit(
-            plan.sink_parquet, target, statistics=False, row_group_size=_ROWS_PER_GROUP, metadata=metadata
-        )
+        sink = pool.submit(plan.sink_parquet, target, statistics=False, row_group_size=group_rows, metadata=metadata)
         try:
-            last = first
-            for last in tables:
-                for part in last.parts(_FRAME_BYTES, _BYTES_PER_ITEM, 8 * len(last.number_names())):
+            for last in chain([first], tables):
+                for part in last.parts(frame_bytes, _BYTES_PER_ITEM, row_bytes):
                     hand_over(frames.of(part))
                 if sink.done():
                     break

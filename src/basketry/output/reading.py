@@ -5,6 +5,8 @@ import io
 import json
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -62,16 +64,25 @@ def _read(kind: type[Table], path: Destination, encoding: str | None, given: dic
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"The path must be text or a Path, not {path!r:.60}.")
     encoding = ReadOptions(encoding=encoding).encoding
-    with open_file(os.path.expanduser(path)) as file:
+    name = os.path.expanduser(path)
+    with ExitStack() as stack:
+        file = None if os.path.isdir(name) else stack.enter_context(open_file(name))
         try:
-            frame, facts = _load(file, kind.NOUN, encoding)
-            given = {name: value for name, value in given.items() if value is not None}
+            frame, facts = (_parquet_folder(name), {}) if file is None else _load(file, kind.NOUN, encoding)
+            given = {option: value for option, value in given.items() if value is not None}
             return _restore(kind, frame, given | facts)
         except UnicodeError:
             raise
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError, RecursionError) as error:
             cause = str(error).strip().partition("\n")[0].rstrip(".")
-            raise InputError(f"Cannot read {kind.NOUN} from {file.name}: {cause}.") from None
+            raise InputError(f"Cannot read {kind.NOUN} from {file.name if file else name}: {cause}.") from None
+
+
+def _parquet_folder(name: str) -> pl.DataFrame:
+    """What Spark writes."""
+    if not (parts := sorted(Path(name).glob("*.parquet"))):
+        raise InputError("it is a folder with no Parquet file")
+    return pl.read_parquet(parts, glob=False)
 
 
 def _load(file: File, noun: str, encoding: str | None) -> tuple[pl.DataFrame, dict[str, Any]]:
@@ -112,8 +123,14 @@ def _csv(data: bytes) -> pl.DataFrame:
         separator = csv.Sniffer().sniff(heading, ",;\t|").delimiter
     except csv.Error:
         separator = ","
+    if "count" not in heading.lower():
+        raise InputError(f"its first line must name the columns, and is {heading!r:.60}")
     frame = pl.read_csv(data, separator=separator, infer_schema=False, eol_char="\n" if b"\n" in data else "\r")
     frame = frame.rename(lambda name: name.strip().lower()).select(pl.all().str.strip_chars().replace("", None))
+    if separator != ",":
+        # Where cells are not split by commas, a spreadsheet may have written decimal commas.
+        fractions = [name for name in frame.columns if name in MEASURES and not name.endswith("count")]
+        frame = frame.with_columns(pl.col(fractions).str.replace(",", ".", literal=True))
     return frame.filter(pl.any_horizontal(pl.all().is_not_null()))
 
 

@@ -68,7 +68,7 @@ def _write_as(format: str, stream: Stream, file: BinaryIO, budget: Budget | None
     if format == "parquet":
         from basketry.output.parquet import write_parquet
 
-        write_parquet(stream.model, stream, file)
+        write_parquet(stream, file, Budget.of(budget))
     elif format == "xlsx":
         from basketry.output.xlsx import write_xlsx
 
