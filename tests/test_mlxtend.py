@@ -65,6 +65,8 @@ def test_itemsets_are_the_same(name, seed, options):
 @pytest.mark.parametrize(
     "change",
     [
+        lambda frame: pd.DataFrame(np.ascontiguousarray(frame), columns=frame.columns, copy=False),
+        lambda frame: pd.DataFrame(np.asfortranarray(frame), columns=frame.columns, copy=False),
         lambda frame: frame.astype(int),
         lambda frame: frame.astype(float),
         lambda frame: frame.astype(object),

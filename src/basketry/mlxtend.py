@@ -17,11 +17,13 @@ import pandas as pd
 
 from basketry import mining
 from basketry.association.constraints import Constraints
+from basketry.association.counting import transposed
 from basketry.association.index import CountIndex
-from basketry.association.measures import MEASURES, Counts, Floats
+from basketry.association.measures import Counts, Floats, measured
 from basketry.association.roles import Roles
 from basketry.association.splitter import Splitter
 from basketry.association.splitting import Demands, MissingSubsetError
+from basketry.baskets import Baskets
 from basketry.errors import BasketryError, InputError
 from basketry.io.sources import read
 from basketry.options import Kind
@@ -173,10 +175,8 @@ def _check_cells(df: pd.DataFrame, null_values: bool) -> None:
     """mlxtend takes True, False, 0 and 1 only, where basketry would read any quantity as present."""
     if not isinstance(df, pd.DataFrame):
         raise InputError(f"Expected a one-hot pandas DataFrame, not a {type(df).__name__}. basketry.mine takes more.")
-    kinds = df.dtypes.tolist()
-    boolean = {kind for kind in set(kinds) if kind in (np.dtype(bool), pd.SparseDtype(bool, False))}
-    if not (others := [position for position, kind in enumerate(kinds) if kind not in boolean]):
-        return
+    kinds = (kind.subtype if _is_sparse(kind) else kind for kind in df.dtypes.tolist())
+    others = [position for position, kind in enumerate(kinds) if kind != np.bool_]
     step = max(1, (1 << 24) // max(len(df), 1))
     for start in range(0, len(others), step):
         cells = df.iloc[:, others[start : start + step]].to_numpy()
@@ -203,19 +203,30 @@ def _mine(
     _check_cells(df, null_values)
     if not df.size:
         return Rows.of()
-    baskets = read(_as_matrix(df), layout="onehot", threads=threads)
+    baskets = Baskets(_baskets_of(df), Vocabulary(range(df.shape[1])))
     found = mining.mine(
         baskets, min_support=min_support, kind=kind, max_len=max_len, threads=threads, progress=bool(verbose)
     )
     size = len(found) * _BYTES_PER_FROZENSET + len(found.rows.items) * _BYTES_PER_MEMBER
     Budget().require(size, f"for {len(found):,} frozensets", _FEWER)
-    return found.rows.recoded(np.array(found.vocabulary.labels, np.int32))
+    return found.rows
 
 
-def _as_matrix(df: pd.DataFrame) -> Any:
-    if all(isinstance(kind, pd.SparseDtype) and not kind.fill_value for kind in set(df.dtypes.tolist())):
-        return df.sparse.to_coo()
-    return df.to_numpy(dtype=bool)
+def _baskets_of(df: pd.DataFrame) -> Rows:
+    """The frame is read in the order in which it lies in memory, which is many times faster than the other."""
+    if all(map(_is_sparse, df.dtypes.tolist())):
+        arrays = [column.array for _, column in df.items()]
+        held = [array.sp_index.indices[array.sp_values != 0] for array in arrays]
+        offsets = offsets_of(np.fromiter(map(len, held), np.int64))
+        return transposed(Rows(offsets, np.concatenate(held, dtype=np.int32), np.ones(len(held), np.int64)), len(df))
+    cells = df.to_numpy(dtype=bool)
+    if abs(cells.strides[1]) <= abs(cells.strides[0]):
+        return read(cells, layout="onehot").rows
+    return transposed(read(cells.T, layout="onehot").rows, len(df))
+
+
+def _is_sparse(kind: Any) -> bool:
+    return isinstance(kind, pd.SparseDtype) and kind.fill_value is not pd.NA and not kind.fill_value
 
 
 def _in_order(rows: Rows, *, shortest_first: bool) -> Rows:
@@ -272,7 +283,7 @@ def _measured_rules(
     numbering, budget, kept = index_of(np.arange(1, len(sets) + 1)), Budget(), []
     try:
         for left, right, both in batches:
-            passed = _metric(metric, Counts(both, left.counts, right.counts, n_baskets)) >= least
+            passed = _metrics([metric], Counts(both, left.counts, right.counts, n_baskets))[metric] >= least
             kept.append(np.stack((numbering.counts_of(left) - 1, numbering.counts_of(right) - 1, both))[:, passed])
             budget.require(sum(part.shape[1] for part in kept) * _BYTES_PER_RULE, "for these rules", _FEWER)
     except MissingSubsetError:
@@ -281,13 +292,13 @@ def _measured_rules(
             "rule. Give all the frequent itemsets, unfiltered, or pass support_only=True."
         ) from None
     antecedents, consequents, both = np.concatenate(kept, axis=1)
-    measured = Counts(both, counts[antecedents], counts[consequents], n_baskets)
     sides = {"antecedents": sets[antecedents], "consequents": sets[consequents]}
-    return sides | {name: _metric(name, measured) for name in names}
+    return sides | _metrics(names, Counts(both, counts[antecedents], counts[consequents], n_baskets))
 
 
-def _metric(name: str, counts: Counts) -> Floats:
-    return MEASURES[name.replace(" ", "_")](counts)
+def _metrics(names: Sequence[str], counts: Counts) -> dict[str, Floats]:
+    columns = measured([name.replace(" ", "_") for name in names], counts, thread_count(None))
+    return dict(zip(names, columns, strict=True))
 
 
 def _splits_by_support(supports: dict[frozenset[Any], float], least: float, names: Sequence[str]) -> dict[str, Any]:

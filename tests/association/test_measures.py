@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import basketry as bk
+from basketry.association import measures
 from basketry.association.measures import MEASURES, Counts
 from tests import rules_oracle
 from tests.association.helpers import table_of, words
@@ -77,6 +78,13 @@ def test_no_measure_is_nan_or_warns(cells):
 )
 def test_the_documented_values_at_zero_denominators(cells, expected):
     assert {name: measured(*cells)[name] for name in expected} == expected
+
+
+def test_measures_are_the_same_in_runs_and_on_threads():
+    both = np.arange(1, 140_001)
+    counts, names = Counts(both, both + both % 7, both + both % 1000, 10**6), ["phi", "antecedent_count"]
+    for name, column in zip(names, measures.measured(names, counts, threads=2), strict=True):
+        np.testing.assert_array_equal(column, MEASURES[name](counts), strict=True)
 
 
 def test_a_table_cell_does_not_go_negative():

@@ -65,12 +65,17 @@ def count_on(baskets: Rows, itemsets: Rows, n_items: int, threads: int) -> Int64
     return counts
 
 
+def transposed(rows: Rows, n_items: int) -> Rows:
+    """For each item, the positions of the rows that hold it."""
+    offsets = offsets_of(np.bincount(rows.items, minlength=n_items))
+    holders = Rows(offsets, np.empty(len(rows.items), np.int32), np.ones(n_items, np.int64))
+    _list_holders(rows, holders.items, offsets.copy())
+    return holders
+
+
 def _with_holders(baskets: Rows, n_items: int) -> _Piece:
-    offsets = offsets_of(np.bincount(baskets.items, minlength=n_items))
-    n_planes = int(baskets.counts.max(initial=0)).bit_length()
-    piece = _Piece(baskets, offsets, np.empty(len(baskets.items), np.int32), n_planes)
-    _list_holders(piece, offsets.copy())
-    return piece
+    holders = transposed(baskets, n_items)
+    return _Piece(baskets, holders.offsets, holders.items, int(baskets.counts.max(initial=0)).bit_length())
 
 
 def _count_job(piece: _Piece, itemsets: Rows) -> None:
@@ -83,10 +88,10 @@ def _count_job(piece: _Piece, itemsets: Rows) -> None:
 
 
 @kernel
-def _list_holders(piece: _Piece, ends: Int64s) -> None:
-    items, holders, end_of = at(piece.baskets.items, 0), at(piece.holders, 0), at(ends, 0)
-    for basket in range(len(piece.baskets.counts)):
-        for cell in range(piece.baskets.offsets[basket], piece.baskets.offsets[basket + 1]):
+def _list_holders(rows: Rows, listed: Int32s, ends: Int64s) -> None:
+    items, holders, end_of = at(rows.items, 0), at(listed, 0), at(ends, 0)
+    for basket in range(len(rows.counts)):
+        for cell in range(rows.offsets[basket], rows.offsets[basket + 1]):
             holders[end_of[items[cell]]] = basket
             end_of[items[cell]] += 1
 

@@ -1,7 +1,7 @@
 """Every measure of a rule, defined once, from its integer counts. No measure is ever NaN."""
 
 import difflib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +9,15 @@ from numpy.typing import NDArray
 
 from basketry.association.fisher import upper_tails
 from basketry.errors import InputError
+from basketry.resources import parallel_map
 from basketry.results import supports
 
 Floats = NDArray[np.float64]
 
 DEFAULT_MEASURES = ("support", "confidence", "lift")
+
+_RULES_PER_RUN = 1 << 13
+_RULES_PER_JOB = 1 << 17
 
 
 class Counts(NamedTuple):
@@ -121,6 +125,26 @@ MEASURES: dict[str, Callable[[Counts], NDArray[Any]]] = {
     "fisher_p": lambda counts: upper_tails(*counts.cells()),
 }
 """Each gives float64, but for the two counts."""
+
+
+def measured(names: Sequence[str], counts: Counts, threads: int = 1) -> list[NDArray[Any]]:
+    """A column for each of these measures. Rules are taken in runs short enough to stay in the processor's cache."""
+
+    def run(start: int, stop: int) -> Counts:
+        return Counts(
+            counts.both[start:stop], counts.antecedent[start:stop], counts.consequent[start:stop], counts.n_baskets
+        )
+
+    def fill(first: int) -> None:
+        for start in range(first, min(first + _RULES_PER_JOB, len(counts.both)), _RULES_PER_RUN):
+            part = run(start, start + _RULES_PER_RUN)
+            for name, column in zip(names, columns, strict=True):
+                column[start : start + _RULES_PER_RUN] = MEASURES[name](part)
+
+    columns = [np.empty(len(counts.both), MEASURES[name](run(0, 0)).dtype) for name in names]
+    for _ in parallel_map(fill, range(0, len(counts.both), _RULES_PER_JOB), threads):
+        pass
+    return columns
 
 
 def measure_name(name: Any) -> str:

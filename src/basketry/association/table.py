@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from basketry.association.measures import DEFAULT_MEASURES, MEASURES, Counts, extra_measures, measure_name
+from basketry.association.measures import DEFAULT_MEASURES, MEASURES, Counts, extra_measures, measure_name, measured
 from basketry.baskets import labelled
 from basketry.errors import InputError
 from basketry.options import fraction, whole_number
@@ -118,7 +118,7 @@ class Rules(ResultTable):
         if name == "count":
             return self.counts
         counts = Counts(self.counts, self.antecedents.counts, self.consequents.counts, self.n_baskets)
-        return MEASURES[measure_name(name)](counts)
+        return measured([measure_name(name)], counts)[0]
 
     def take(self, positions: Int64s | Bools) -> Self:
         antecedents, consequents = self.antecedents.take(positions), self.consequents.take(positions)
