@@ -52,7 +52,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved, small_blocks, wa
     assert sets(saved(save("tea,café\nTRUE,no\n0,0\nYes,1\n"))) == [{"tea"}, set(), {"tea", "café"}]
 
 
-@pytest.mark.parametrize("title", ["Sales, by order\n\n", "Sales,,\nExported:,today,\n,,\n", "# Sales\n"])
+@pytest.mark.parametrize("title", ["Sales, by order\n\n", "Sales,,\nExported:,today,\n,,\n", "# Sales\n", "Who,,\n"])
 def test_a_title_above_the_header_is_passed_over(saved, title):
     assert by_key(saved(title + LONG)) == by_key(saved(title + LONG), basket="Order ID", item="Item") == BY_ORDER
 
@@ -90,6 +90,8 @@ def test_a_basket_may_span_files_and_headers_may_repeat(saved):
         ("items\na\nb\n", {}, ["a", "b"]),
         ("items\na,b\nb\nc,a\n", {}, ["ab", "b", "ac"]),
         (",p,q\n0,True,False\n1,False,False\n", {}, ["p", ""]),
+        ("p,q,r,\nTrue,False,False,0\nFalse,True,True,1\n", {}, ["p", "qr"]),
+        (",p,q,r\n", {}, []),
         ("who,p,q\nann,1,0\nbob,1,1\n", {}, ["p", "pq"]),
         ("id,p,q\n1,x,\n2,,\n3,x,x\n", {}, ["p", "", "pq"]),
         ("p,q\n3,2\n0,1\n", {}, ["pq", "q"]),
@@ -126,6 +128,8 @@ def test_a_plain_layout_is_inferred(saved, text, options, expected):
         ('tid,items\n1,"a,b"\n2,"c,a"\n', {}, "item_sep=','"),
         ('"a,b"\n"c,a"\n', {}, "item_sep=','"),
         ("Sales in May\n\n" + RAGGED, {}, "skip_rows=2"),
+        ("# Exported today\n" + RAGGED, {}, "skip_rows=1"),
+        ("TRUE,FALSE,TRUE,TRUE\n" * 3, {}, "layout='onehot'"),
         ("a,b,c\na,,c\n,b,\n", {}, "header=True or header=False"),
         (LONG, {"basket": "Order ID", "item": "Itme"}, "Did you mean 'Item'"),
         (LONG + "9,a,b,1.5\n", {}, "line 9: there are 4 cells under 3 columns"),
@@ -148,6 +152,18 @@ def test_anything_else_is_refused_with_the_options_to_give(saved, text, options,
 def test_rows_with_no_basket_id_are_left_out_and_counted(saved):
     with pytest.warns(UserWarning, match="left out: 1 of 8"):
         assert by_key(saved(LONG + ",tea,1\n")) == BY_ORDER
+
+
+def test_a_last_row_of_totals_is_no_basket(saved, small_blocks):
+    with pytest.warns(UserWarning, match="'Total', was left out"):
+        assert by_key(saved(LONG + "Total,,10.5" + "\n" * 99)) == BY_ORDER
+    assert sets(saved("item,order\ntea,1\nTotal,1\n")) == [{"tea", "Total"}]
+
+
+def test_labels_that_look_alike_are_pointed_out(saved):
+    said = []
+    assert sets(saved("green\xa0tea,Jam\ngreen tea,jam\n"), remark=said.append)[0] == {"green tea", "Jam"}
+    assert "'Jam' and 'jam'" in said[1]
 
 
 def test_one_line_says_what_was_read(saved):

@@ -98,6 +98,13 @@ def test_bins_of_text_agree_across_files_and_decimal_marks(saved):
     assert found == [{"zip=01", low}, {"zip=02", low}, {"zip=03", "price=n/a"}, {"zip=04", high}, {"zip=04", high}]
 
 
+@pytest.mark.parametrize("form", ["{},000.5", "{}.000,5", "{}\xa0000,5 €", "${}000.50"])
+def test_amounts_as_people_write_them(saved, form):
+    path = saved("shop;price\n" + "".join(f"a;{form.format(row)}\n" for row in range(1, 5)))
+    with pytest.warns(UserWarning, match="bins"):
+        assert sets(path, layout="table", bins=2)[-1] == {"shop=a", "price=[3000.5, inf)"}
+
+
 def test_a_basket_has_the_time_of_its_earliest_row(table):
     times = [datetime(2024, 1, day) for day in (3, 2, 1)]
     baskets = bk.read(table({"order": [1, 2, 1], "item": list("abc"), "at": times}), time="at")

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -17,7 +18,9 @@ from basketry.rows import Int32s
 DEFAULT_BINS = 5
 _SAMPLE_SIZE = 1 << 17
 _CODE = re.compile(r"0\d+")
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
+_DECORATION = re.compile(r"^[$€£¥₹] ?| ?[$€£¥₹%]$|(?<=\d) (?=\d{3}\b)")
+_SWAP_MARKS = str.maketrans(",.", ".,")
+_DECIMAL_COMMA = re.compile(r"[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+")
 _GROUPED_DIGITS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _MISSING = frozenset({"?", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 
@@ -27,13 +30,26 @@ def is_numeric(table: Table, column: int) -> bool:
     values = [value for value in table.sample(column) if value is not None and str(value).casefold() not in _MISSING]
     if table.kind(column) or any(isinstance(value, bool) or _CODE.fullmatch(str(value)) for value in values):
         return False
-    return 10 * sum(math.isnan(_amount(False, value)) for value in values) <= len(values)
+    decimal_comma = _has_decimal_comma(values)
+    return 10 * sum(math.isnan(_amount(decimal_comma, value)) for value in values) <= len(values)
+
+
+def _has_decimal_comma(values: list[Any]) -> bool:
+    texts = [_bare(value) for value in values if isinstance(value, str)]
+    return any(_DECIMAL_COMMA.fullmatch(text) and not _GROUPED_DIGITS.fullmatch(text) for text in texts)
+
+
+def _bare(text: str) -> str:
+    """Without a currency or percent sign, or spaces between thousands."""
+    return _DECORATION.sub("", unicodedata.normalize("NFKC", text))
 
 
 def _amount(decimal_comma: bool, value: Any) -> float:
-    if isinstance(value, str) and "," in value:
-        grouped = _GROUPED_DIGITS.fullmatch(value) and not decimal_comma
-        value = value.replace(",", "" if grouped else ".")
+    if isinstance(value, str):
+        value = _bare(value)
+        if decimal_comma and _GROUPED_DIGITS.fullmatch(swapped := value.translate(_SWAP_MARKS)):
+            value = swapped.replace(",", "")
+        value = value.replace(",", "" if _GROUPED_DIGITS.fullmatch(value) and not decimal_comma else ".")
     number = None if isinstance(value, bool) else as_number(value)
     return number if number is not None and math.isfinite(number) else math.nan
 
@@ -83,9 +99,7 @@ class Amount(Category):
 
     def __init__(self, name: Any, reading: Reading, sample: list[Any]) -> None:
         super().__init__(name, reading)
-        texts = [value for value in sample if isinstance(value, str)]
-        decimal_comma = any(_DECIMAL_COMMA.fullmatch(text) and not _GROUPED_DIGITS.fullmatch(text) for text in texts)
-        self._amount = partial(_amount, decimal_comma)
+        self._amount = partial(_amount, _has_decimal_comma(sample))
         self._amounts = Translation(self._amount, math.nan, np.float64)
         self._n_bins = reading.options.bins or DEFAULT_BINS
         self._few = self._sample = self._edges = np.empty(0)

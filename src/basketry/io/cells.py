@@ -91,7 +91,7 @@ def is_present(value: Any) -> bool:
 def not_a_flag(value: Any) -> InputError:
     return InputError(
         f"{value!r:.60} is not true, false or a quantity from 0, as the cells of a one-hot table are. "
-        "Leave its column out with ignore=, or give layout='table' for items like column=value."
+        "Name its column in the option ignore, or give layout='table' for items like column=value."
     )
 
 

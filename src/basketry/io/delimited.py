@@ -20,6 +20,7 @@ from basketry.resources import parallel_map
 
 SEPARATORS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "CSV with bars"}
 _EXCEL_HINT = re.compile(rb'"?sep=([,;|\t])"?[\r\n]', re.IGNORECASE)
+_FOOTER = re.compile(rb"(grand )?(totals?|sum|summe|gesamt):?|```", re.IGNORECASE)
 _SNIFFED_LINES = 100
 _SNIFFED_CHARACTERS = 1 << 14
 _SAMPLE_CELLS = 50_000
@@ -74,6 +75,8 @@ class DelimitedTable(Table):
             # The sample forgave bad bytes, but names may become labels.
             self.names, rows = grid.first_rows(header + 1).as_lists()[header], rows[header + 1 :]
             self._skip_header(grid, header, sample)
+            filled = max((len(row.cells) for row in rows), default=0)
+            self.names += [""] * (min(filled, grid.widths[header]) - len(self.names))
         self.ragged = header is None or 5 * sum(len(row.cells) > len(self.names) for row in rows) > len(rows)
         self._rows = [row.cells for row in rows]
 
@@ -123,7 +126,8 @@ class DelimitedTable(Table):
     def chunks(self, plan: Plan, reading: Reading) -> Iterator[Chunk]:
         first_line, self._dictionaries[None] = self._file.first_line, TextDictionary(clean_text)
         blocks = self._file.blocks(reading, self._cut)
-        for chunk in parallel_map(partial(_DelimitedChunk, self, plan), blocks, reading.threads):
+        chunks = parallel_map(partial(_DelimitedChunk, self, plan), blocks, reading.threads)
+        for chunk in chunks if self.layout == "baskets" else self._without_footer(chunks, plan, reading):
             chunk.first_line = first_line
             first_line += chunk.n_lines
             if not plan.open_ended and (too_long := np.diff(chunk.grid.offsets) > len(self.names)).any():
@@ -133,6 +137,24 @@ class DelimitedTable(Table):
                 raise quote_left_open(f"{self.name}, line {first_line}")
             yield chunk
 
+    def _without_footer(
+        self, chunks: Iterator["_DelimitedChunk"], plan: Plan, reading: Reading
+    ) -> Iterator["_DelimitedChunk"]:
+        """A spreadsheet's last row may be its totals."""
+        if (last := next(chunks, None)) is None:
+            return
+        for chunk in chunks:
+            if chunk.n_rows or chunk.left_open or last.left_open:
+                yield last
+                last = chunk
+        cells = [last.grid.cells.item(cell) for cell in range(*last.grid.offsets[-2:])] if last.n_rows else [b""]
+        column, word = next(((column, cell) for column, cell in enumerate(cells) if cell), (0, b""))
+        complete = len(cells) == len(self.names) and all(cells)
+        if _FOOTER.fullmatch(word) and (column not in plan.items or not (complete or plan.layout == "baskets")):
+            reading.warn(f"The last row of {self.name}, {word.decode()!r}, was left out.")
+            last.keep(last.grid.first_rows(last.n_rows - 1))
+        yield last
+
 
 class _DelimitedChunk(Chunk):
     """Made on a worker thread, which does all that it can without giving out new ids."""
@@ -140,9 +162,13 @@ class _DelimitedChunk(Chunk):
     first_line: int
 
     def __init__(self, table: DelimitedTable, plan: Plan, block: Block) -> None:
-        self._table = table
-        self.grid, self.n_lines, self.left_open = table._split(block)
-        self.n_rows = len(self.grid.lines)
+        self._table, self._plan = table, plan
+        grid, self.n_lines, self.left_open = table._split(block)
+        self.keep(grid)
+
+    def keep(self, grid: Grid) -> None:
+        table, plan = self._table, self._plan
+        self.grid, self.n_rows = grid, len(grid.lines)
         self._keys = {column: self.grid.column(column) for column in plan.key}
         self._only = plan.items[0] if len(plan.items) == 1 and not plan.open_ended else None
         self._items: Lookup | None = None

@@ -13,6 +13,7 @@ _TITLE_ROWS = 30
 _ENOUGH_ROWS = 8
 _BY_CHANCE = 0.001
 _DEFAULT_NAME = re.compile(r"column\d+")
+_COMMENT_MARKS = ("```", "# ", "// ")
 _SERIAL = re.compile(r"(\D*)(\d{1,18})")
 
 
@@ -95,8 +96,9 @@ def _unsure_of_header(name: str, row: Row) -> InputError:
 def _top_of_table(rows: list[Row]) -> int:
     """The first row that is as wide as most, and mostly filled."""
     usual = sorted(len(row.cells) for row in rows)[len(rows) * 3 // 4]
-    for position, (cells, _, _) in enumerate(rows[:_TITLE_ROWS]):
-        if len(cells) >= usual and 3 * sum(map(bool, cells)) >= 2 * (len(cells) - (not cells[0])):
+    for position, (cells, width, _) in enumerate(rows[:_TITLE_ROWS]):
+        last_is_unnamed = width >= usual == len(cells) + 1 > 3 and all(cells)
+        if (len(cells) >= usual or last_is_unnamed) and 3 * sum(map(bool, cells)) >= 2 * (len(cells) - (not cells[0])):
             return position
     return 0
 
@@ -113,6 +115,8 @@ def _has_column_words(rows: list[Row], top: int) -> bool:
     below = set(chain.from_iterable(row.cells for row in rows[top + 1 :] if row.cells != rows[top].cells))
     if rows[top].cells == list(map(str, range(len(names)))) and len(rows) > top + 1:
         return len(names) > 1 and all(as_number(cell) is None for cell in below)
+    if len(rows) == 1 and len(names) > 2 and not rows[0].cells[0]:
+        return True
     has_id = any(plain_name(name).endswith("id") and names_id(name) for name in names[:1])
     return (has_id or 2 * sum(map(names_column, names)) >= len(names) > 0) and below.isdisjoint(names)
 
@@ -186,8 +190,8 @@ def _names_its_columns(rows: list[Row]) -> bool:
 def _title_rows(rows: list[Row]) -> int:
     """How many rows stand above the file's only blank line, if they read as a title."""
     gaps = [position for position, (above, row) in enumerate(pairwise(rows), 1) if row.line > above.line + 1]
-    if rows[0].cells[0].startswith("```"):
-        return min(1, len(rows) - 1)
+    if rows[0].cells[0].startswith(_COMMENT_MARKS):
+        return next((position for position, row in enumerate(rows) if not row.cells[0].startswith(_COMMENT_MARKS)), 0)
     if len(gaps) != 1 or gaps[0] > _ENOUGH_ROWS or len(rows) < gaps[0] + _ENOUGH_ROWS:
         return 0
     title = [row.cells for row in rows[: gaps[0]]]
@@ -197,17 +201,22 @@ def _title_rows(rows: list[Row]) -> int:
 
 
 def _is_table(table: list[list[str]]) -> bool:
-    """Whether the rows are equally long, and each column has values of its own kind."""
+    """Whether most rows repeat values, or the rows are equally long and each column has values of its own kind."""
+    if len(table) > 2 and 2 * sum(_repeats_values(cells) for cells in table) > len(table):
+        return True
     if len(table) < 3 or len(table[0]) < 2 or 10 * sum(len(cells) == len(table[0]) for cells in table) < 9 * len(table):
         return False
     firsts = [cells[0] for cells in table]
     n_runs = 1 + sum(above != cell for above, cell in pairwise(firsts))
-    if len(table[0]) > 2 and 2 * sum(len(set(cells)) < len(cells) for cells in table) > len(table):
-        return True
     apart = set(firsts).isdisjoint(chain.from_iterable(cells[1:] for cells in table))
     numbered = all(map(_SERIAL.fullmatch, firsts))
     in_runs = 1 < n_runs == len(set(firsts)) < len(firsts)
     return (apart and n_runs > 1 and (in_runs or numbered or len(table) >= _ENOUGH_ROWS)) or (numbered and in_runs)
+
+
+def _repeats_values(cells: list[str]) -> bool:
+    filled = list(filter(None, cells))
+    return len(filled) > 3 and 4 * len(set(filled)) < 3 * len(filled)
 
 
 def _are_ids(table: list[list[str]]) -> bool:

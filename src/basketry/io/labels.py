@@ -12,6 +12,8 @@ from basketry.io.options import MAX_BASKET_ITEMS
 from basketry.vocabulary import Label, Vocabulary
 
 PLAIN_CONTAINERS = frozenset({list, tuple, set, frozenset})
+_COMPARED_LABELS = 20_000
+_PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 _PLAIN_LABELS = frozenset({int, str})
 
 
@@ -32,8 +34,21 @@ def clean_label(label: Any) -> Label | None:
 
 
 def clean_text(cell: str) -> str:
-    """Text from a file, without its outer spaces, and with each accented letter in its one standard spelling."""
-    return unicodedata.normalize("NFC", cell.strip().strip("\ufeff"))
+    """Text from a file without its outer spaces, and with one spelling for spaces and for each accented letter."""
+    if cell.isascii():
+        return cell.strip()
+    return unicodedata.normalize("NFC", cell.replace("\xa0", " ").strip("\ufeff").strip())
+
+
+def lookalikes(labels: list[Label]) -> tuple[Label, Label] | None:
+    """Two labels that differ only in letter case, in width or in the shape of their punctuation."""
+    seen: dict[str, Label] = {}
+    for label in labels[:_COMPARED_LABELS]:
+        if isinstance(label, str) and len(label) > 1:
+            plain = unicodedata.normalize("NFKC", label).casefold().translate(_PLAIN_PUNCTUATION).strip().rstrip(".")
+            if seen.setdefault(plain, label) is not label:
+                return seen[plain], label
+    return None
 
 
 def basket_items(basket: Any) -> Any:

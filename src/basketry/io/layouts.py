@@ -214,7 +214,7 @@ class TableReader:
         if binned := [name for name, one in self._categories.items() if isinstance(one, Amount) and one.settle()]:
             self._reading.warn(
                 f"The numbers in {', '.join(map(repr, binned))} were put into bins with about equally many rows. "
-                "bins= sets how many, and bins=0 keeps each value."
+                "Give bins=3 for three, or bins=0 to keep each value."
             )
         for waiting in self._waiting:
             yield from self._emit_categories(*waiting)

@@ -16,7 +16,7 @@ from basketry.io.files import expand
 from basketry.io.formats import read_files
 from basketry.io.iterables import read_iterable
 from basketry.io.keys import ChainedKeys, ChosenKeys
-from basketry.io.labels import basket_too_large
+from basketry.io.labels import basket_too_large, lookalikes
 from basketry.io.layouts import TableReader
 from basketry.io.matrices import read_matrix
 from basketry.io.options import MAX_BASKET_ITEMS, ReadOptions
@@ -162,6 +162,8 @@ def _batches(source: Source, reading: Reading) -> Iterator[Batch]:
     if options.remark is not None:
         how = f" ({'; '.join(reading.descriptions)})" if reading.descriptions else ""
         options.remark(f"Read {n_baskets:,} baskets of {len(reading.vocabulary):,} items{how}.")
+        if pair := lookalikes(reading.vocabulary.labels):
+            options.remark(f"{pair[0]!r:.60} and {pair[1]!r:.60} are spelled differently, so they are two items.")
 
 
 def _checked(batches: Iterable[Batch]) -> Iterator[Batch]:

@@ -14,6 +14,8 @@ from basketry.io.tables import Table
 
 # A sheet in memory, in multiples of its unpacked XML.
 _FOOTPRINT = 3
+# A first sheet this short may be only a cover.
+_COVER_ROWS = 10
 
 
 def sheet_table(file: File, reading: Reading) -> Table:
@@ -28,7 +30,12 @@ def sheet_table(file: File, reading: Reading) -> Table:
         if not chosen:
             raise InputError(f"{file.name} has no sheet {wanted!r}. Its sheets are {', '.join(map(repr, names))}.")
         sheets = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in chosen)
-        sheet = next((one for one in sheets if one.height and (wanted or one.visible == "visible")), None)
+        filled = (one for one in sheets if one.height and (wanted or one.visible == "visible"))
+        sheet = next(filled, None)
+        if sheet is not None and sheet.height <= _COVER_ROWS and any(one.height > sheet.height for one in filled):
+            raise InputError(
+                f"{file.name} has the sheets {', '.join(map(repr, names))}. Give sheet={names[-1]!r} or another."
+            )
         text = io.BytesIO()
         if sheet is not None:
             sheet.to_polars().write_csv(text, include_header=False)
