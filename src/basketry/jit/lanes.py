@@ -1,4 +1,4 @@
-"""Eight 64-bit words as one value. LLVM maps it to the widest vectors that the CPU has.
+"""Four 64-bit words, or eight 32-bit cells, as one value. LLVM maps it to the vectors that the CPU has.
 
 `&`, `|`, `+` and `<<` work lane by lane, and spread a plain integer on their right over all lanes. A comparison gives
 an integer with one bit for each lane.
@@ -14,8 +14,9 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from basketry.jit.machine import call_llvm, element_address
 
-LANES = 8
-CELL_LANES = 16
+LANES = 4
+EVERY_LANE = (1 << LANES) - 1
+CELL_LANES = 8
 
 Lanes = Any
 
@@ -43,17 +44,36 @@ def _bits(builder: Any, flags: Any) -> Any:
     return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), _WORD)
 
 
-def _flags(builder: Any, bits: Any) -> Any:
-    return builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), ir.VectorType(cgutils.bool_t, LANES))
+def _flags(builder: Any, bits: Any, n_lanes: int = LANES) -> Any:
+    return builder.bitcast(builder.trunc(bits, ir.IntType(n_lanes)), ir.VectorType(cgutils.bool_t, n_lanes))
 
 
 def _address(context: Any, builder: Any, kind: Any, memory: Any, index: Any, vector: Any) -> Any:
     return builder.bitcast(element_address(context, builder, kind, memory, index, vector.count), vector.as_pointer())
 
 
-def _compress(builder: Any, values: Any, flags: Any) -> Any:
-    name = f"llvm.experimental.vector.compress.v{values.type.count}i{values.type.element.width}"
-    return call_llvm(builder, name, values.type, values, flags, values.type(None))
+def _packing_order(builder: Any, n_lanes: int) -> Any:
+    """A table with, for each set of lanes, the cells of those lanes first."""
+    name, width = f"packing_order_{n_lanes}", CELL_LANES // n_lanes
+    if name in builder.module.globals:
+        return builder.module.globals[name]
+    order = ir.VectorType(ir.IntType(8 * width**2), CELL_LANES)
+    rows = [
+        order(sorted(range(CELL_LANES), key=lambda cell: not bits >> cell // width & 1))  # noqa: B023
+        for bits in range(1 << n_lanes)
+    ]
+    return cgutils.global_constant(builder, name, ir.Constant.literal_array(rows))
+
+
+def _pack(context: Any, builder: Any, values: Any, bits: Any) -> Any:
+    n_lanes, features = values.type.count, context.codegen().magic_tuple()[2].split(",")
+    if "+avx2" in features and "+avx512vl" not in features:
+        # Here LLVM's own compress would go lane by lane.
+        order = builder.load(builder.gep(_packing_order(builder, n_lanes), [bits.type(0), bits]))
+        cells = builder.bitcast(values, _CELLS), builder.zext(order, _CELLS)
+        return builder.bitcast(call_llvm(builder, "llvm.x86.avx2.permd", _CELLS, *cells), values.type)
+    name = f"llvm.experimental.vector.compress.v{n_lanes}i{values.type.element.width}"
+    return call_llvm(builder, name, values.type, values, _flags(builder, bits, n_lanes), values.type(ir.Undefined))
 
 
 def _define(operation: Any, result: Any, generate: Any) -> None:
@@ -103,7 +123,7 @@ def store(_: Any, memory: Any, index: Any, lanes: Any) -> Any:
 @intrinsic
 def popcounts(_: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return call_llvm(builder, "llvm.ctpop.v8i64", _WORDS, values[0])
+        return call_llvm(builder, "llvm.ctpop.v4i64", _WORDS, values[0])
 
     return _lanes(_lanes), generate
 
@@ -118,10 +138,10 @@ def choose(_: Any, bits: Any, where_set: Any, elsewhere: Any) -> Any:
 
 @intrinsic
 def packed(_: Any, lanes: Any, bits: Any) -> Any:
-    """The lanes whose bit is set, moved to the front, and zeros after them."""
+    """The lanes whose bit is set, moved to the front. The rest is undefined."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _compress(builder, values[0], _flags(builder, values[1]))
+        return _pack(context, builder, *values)
 
     return _lanes(_lanes, types.int64), generate
 
@@ -129,14 +149,14 @@ def packed(_: Any, lanes: Any, bits: Any) -> Any:
 @intrinsic
 def common_bits(_: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return call_llvm(builder, "llvm.vector.reduce.and.v8i64", _WORD, values[0])
+        return call_llvm(builder, "llvm.vector.reduce.and.v4i64", _WORD, values[0])
 
     return types.int64(_lanes), generate
 
 
 @intrinsic
 def fill_cells(_: Any, memory: Any, index: Any, value: Any) -> Any:
-    """Set sixteen 32-bit cells."""
+    """Set eight 32-bit cells."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         target = _address(context, builder, memory, values[0], values[1], _CELLS)
@@ -145,36 +165,36 @@ def fill_cells(_: Any, memory: Any, index: Any, value: Any) -> Any:
     return types.void(memory, types.intp, types.int64), generate
 
 
-def _first_cells(context: Any, builder: Any, kind: Any, memory: Any, index: Any, length: Any) -> tuple[Any, Any]:
-    """The address of a run of cells, and flags for those of its first sixteen that exist."""
-    flags = builder.icmp_signed("<", _CELLS(list(range(CELL_LANES))), _spread(builder, length, _CELLS))
+def _run_of_cells(context: Any, builder: Any, kind: Any, memory: Any, index: Any, length: Any) -> tuple[Any, Any]:
+    """The first eight of `length` cells, and flags for those that exist. No cell beyond them is read."""
     with builder.if_then(builder.icmp_signed(">", length, length.type(0))):
         element_address(context, builder, kind, memory, builder.add(index, builder.sub(length, length.type(1))), 1)
-    return builder.bitcast(element_address(context, builder, kind, memory, index), _CELLS.as_pointer()), flags
+    present = builder.icmp_signed("<", _CELLS(list(range(CELL_LANES))), _spread(builder, length, _CELLS))
+    address = builder.bitcast(element_address(context, builder, kind, memory, index), _CELLS.as_pointer())
+    return call_llvm(builder, "llvm.masked.load.v8i32.p0", _CELLS, address, present, _CELLS(None)), present
 
 
 @intrinsic
 def copy_cells_below(_: Any, source: Any, start: Any, length: Any, bound: Any, target: Any, index: Any) -> Any:
-    """Of the first sixteen of `length` cells, copy those under `bound`, and return how many. It writes all sixteen."""
+    """Of the first eight of `length` cells, copy those under `bound`, and return how many. It writes all eight."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address, present = _first_cells(context, builder, source, *values[:3])
-        cells = call_llvm(builder, "llvm.masked.load.v16i32.p0", _CELLS, address, present, _CELLS(None))
-        wanted = builder.and_(present, builder.icmp_signed("<", cells, _spread(builder, values[3], _CELLS)))
+        cells, present = _run_of_cells(context, builder, source, *values[:3])
+        below = builder.icmp_signed("<", cells, _spread(builder, values[3], _CELLS))
+        wanted = _bits(builder, builder.and_(present, below))
         destination = _address(context, builder, target, values[4], values[5], _CELLS)
-        builder.store(_compress(builder, cells, wanted), destination, align=4)
-        return builder.ctpop(_bits(builder, wanted))
+        builder.store(_pack(context, builder, cells, wanted), destination, align=4)
+        return builder.ctpop(wanted)
 
     return types.int64(source, types.intp, types.int64, types.int64, target, types.intp), generate
 
 
 @intrinsic
 def copy_cells(_: Any, source: Any, start: Any, length: Any, target: Any, index: Any) -> Any:
-    """Copy the first sixteen of `length` cells, from a source that has sixteen. It writes no cell beyond them."""
+    """Copy the first eight of `length` cells, and write zeros for those that are missing."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        cells = builder.load(_address(context, builder, source, values[0], values[1], _CELLS), align=4)
-        address, present = _first_cells(context, builder, target, values[3], values[4], values[2])
-        call_llvm(builder, "llvm.masked.store.v16i32.p0", ir.VoidType(), cells, address, present)
+        cells, _ = _run_of_cells(context, builder, source, *values[:3])
+        builder.store(cells, _address(context, builder, target, values[3], values[4], _CELLS), align=4)
 
     return types.void(source, types.intp, types.int64, target, types.intp), generate

@@ -1,11 +1,11 @@
 """Tables with a bit for each row and item, for few rows or many bits.
 
-The table is stored a word of 64 rows at a time, so that one vector holds those rows for eight items. Each word has a
+The table is stored a word of 64 rows at a time, so that one vector holds those rows for four items. Each word has a
 shift: its rows weigh 2 to that power, and a row appears once for each set bit of its weight.
 """
 
 from basketry.jit import inlined, subroutine
-from basketry.jit.lanes import LANES, choose, load, packed, popcounts, spread, store
+from basketry.jit.lanes import EVERY_LANE, LANES, choose, load, packed, popcounts, spread, store
 from basketry.jit.machine import Pointer, at, bit_length, lowest_bit, popcount
 from basketry.search.frames import (
     COLUMNS,
@@ -36,7 +36,7 @@ def root_suits_columns(n_rows: int, n_items: int, n_cells: int) -> bool:
 
 @inlined
 def suits_columns(n_rows: int, n_items: int, n_cells: int) -> bool:
-    """Whether a child costs less here, at a vector for 512 bits of the table, than by gathering its rows."""
+    """Whether a child costs less here, at a vector for 256 bits of the table, than by gathering its rows."""
     row_length = n_cells / n_rows
     return padded(n_items) * n_items < TUNE_A * row_length * (row_length + TUNE_B)
 
@@ -111,7 +111,7 @@ def project_columns(source: Arena, parent: Frame, item: int, child: Frame, space
         selected[n_words], origins[n_words], shifts[n_words] = rows, start, old[parent.weights + word]
         n_words += rows != 0
 
-    # Each block of eight items that keeps any is noted as its base, with the kept lanes in the low byte.
+    # Each block of four items that keeps any is noted as its base, with the kept lanes in the low byte.
     kept_blocks, n_blocks, n_live, n_candidates = space.values, 0, 0, 0
     for base in range(0, stride, LANES):
         counts = spread(0)
@@ -119,8 +119,8 @@ def project_columns(source: Arena, parent: Frame, item: int, child: Frame, space
             counts = counts + (popcounts(load(old, origins[word] + base) & selected[word]) << shifts[word])
         candidates = more_frequent(at(old, parent.supports), base, item, 0 if item == WHOLE else support)
         everywhere = counts == support
-        live = (counts >= goal.min_count) & ~everywhere & (candidates if goal.kind == ALL else -1)
-        everywhere &= ~(1 << (item & 7) if item >> 3 == base >> 3 else 0)
+        live = (counts >= goal.min_count) & ~everywhere & (candidates if goal.kind == ALL else EVERY_LANE)
+        everywhere &= ~(1 << (item - base) if base <= item < base + LANES else 0)
         if goal.kind != ALL and everywhere & ~candidates:
             return DEFEATED
         everywhere &= candidates

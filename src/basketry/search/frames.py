@@ -122,7 +122,7 @@ def list_children(frame: Frame, words: Pointer) -> None:
 
 @inlined
 def more_frequent(supports: Pointer, base: int, item: int, support: int) -> int:
-    """Which of the eight items from `base` stay candidates under `item`. Of equal counts, the earlier item does."""
+    """Which of the four items from `base` stay candidates under `item`. Of equal counts, the earlier item does."""
     block = load(supports, base)
     earlier = (1 << min(max(item - base, 0), LANES)) - 1
     return (block > support) | ((block == support) & earlier)

@@ -5,7 +5,7 @@ the witnesses that all of them have. Maximal itemsets need the witnesses' counts
 """
 
 from basketry.jit import inlined, subroutine
-from basketry.jit.lanes import LANES, choose, common_bits, lane_numbers, load, packed, spread, store
+from basketry.jit.lanes import EVERY_LANE, LANES, choose, common_bits, lane_numbers, load, packed, spread, store
 from basketry.jit.machine import Pointer, at, bit_length, lowest_bit, popcount, shift_down
 from basketry.rows import scramble
 from basketry.search.frames import (
@@ -114,7 +114,7 @@ def _count(frame: Frame, items: int, words: Pointer, goal: Goal) -> int:
     """Count these items into the frame's supports, and return the frequent ones."""
     masks, weights, frequent = at(words, frame.table), at(words, frame.weights), 0
     for base in range(0, bit_length(items), LANES):
-        counts, wanted = spread(0), shift_down(items, base) & 255
+        counts, wanted = spread(0), shift_down(items, base) & EVERY_LANE
         if wanted:
             bits = spread(1) << (lane_numbers() + base)
             for row in range(frame.n_rows):
@@ -163,7 +163,7 @@ def project_masks(source: Arena, parent: Frame, item: int, child: Frame, space: 
     child.layout, child.ranks, child.candidates = MASKS, 0, candidates
     child.witnesses = witnesses & frequent if goal.kind == MAXIMAL else witnesses
     for base in range(0, bit_length(candidates), LANES):
-        block = shift_down(candidates, base) & 255
+        block = shift_down(candidates, base) & EVERY_LANE
         store(words, child.children + child.n_children, packed(lane_numbers() + base, block))
         child.n_children += popcount(block)
     store(words, child.table + n_rows, spread(0))

@@ -5,7 +5,7 @@ copies, and the block is counted and filtered in flat loops.
 """
 
 from basketry.jit import inlined, subroutine
-from basketry.jit.lanes import CELL_LANES, copy_cells_below, fill_cells, spread, store
+from basketry.jit.lanes import CELL_LANES, copy_cells, copy_cells_below, fill_cells, spread, store
 from basketry.jit.machine import Pointer, at, popcount, prefetch, shift_down
 from basketry.search.columns import columns_from_rows, suits_columns
 from basketry.search.frames import (
@@ -65,9 +65,14 @@ def _gather(
         prefetch_rows(offsets, source.items, rows, first, stop)
         start, end = offsets[rows[first]], offsets[rows[first] + 1]
         while start < end:
-            fill_cells(space.block_rows, filled, first)
-            filled += copy_cells_below(source.items, start, end - start, bound, space.block_items, filled)
-            start += CELL_LANES
+            for _ in range(2):
+                fill_cells(space.block_rows, filled, first)
+                if bound < parent.n_items:
+                    filled += copy_cells_below(source.items, start, end - start, bound, space.block_items, filled)
+                else:
+                    copy_cells(source.items, start, end - start, space.block_items, filled)
+                    filled += min(max(end - start, 0), CELL_LANES)
+                start += CELL_LANES
         ends[first] = filled
         first += 1
     return first, filled

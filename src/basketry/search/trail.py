@@ -128,7 +128,7 @@ def unfold(trails: Sequence[Trail], item_ids: Int32s, threads: int) -> Rows:
 
     def advance(index: int) -> None:
         first, stop, cell = next_rows[index], first_rows[index + 1], next_cells[index]
-        room = out.items[cell : cell + _CELLS_PER_CALL]
+        room = out.items[cell : min(cell + _CELLS_PER_CALL, first_cells[index + 1])]
         next_rows[index] += _unfold(readers[index], Rows(out.offsets[first:], room, out.counts[first:stop]), cell)
         next_cells[index] = out.offsets[next_rows[index]]
 
@@ -250,9 +250,22 @@ class _Reader(NamedTuple):
     @classmethod
     def of(cls, trail: Trail, item_ids: Int32s) -> "_Reader":
         n_fixed = len(trail.prefix)
-        itemset, *stacks = np.zeros((4, n_fixed + trail.longest + CELL_LANES), np.int32)
+        itemset, *stacks = np.zeros((4, n_fixed + trail.longest + 2 * CELL_LANES), np.int32)
         itemset[:n_fixed] = item_ids[trail.prefix]
         return cls(trail.cells, item_ids, trail.goal, n_fixed, np.zeros(1, _PLACE), itemset, *stacks)
+
+
+@inlined
+def _copy_itemset(itemset: Int32s, size: int, target: Pointer, room: int) -> None:
+    if size + 2 * CELL_LANES > room:
+        for cell in range(size):
+            target[cell] = itemset[cell]
+        return
+    cell = 0
+    while cell < size:
+        for _ in range(2):
+            copy_cells(itemset, cell, CELL_LANES, target, cell)
+            cell += CELL_LANES
 
 
 @kernel
@@ -285,8 +298,7 @@ def _unfold(reader: _Reader, out: Rows, first_cell: int) -> int:
             size = reader.n_fixed + length
             if n_rows == len(out.counts) or filled + size > len(out.items):
                 break
-            for cell in range(0, size, CELL_LANES):
-                copy_cells(reader.itemset, cell, size - cell, out.items, filled + cell)
+            _copy_itemset(reader.itemset, size, at(out.items, filled), len(out.items) - filled)
             filled += size
             ends[n_rows], counts[n_rows] = first_cell + filled, count
             n_rows += 1
