@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from basketry.output.reading import read_itemsets as read_itemsets
     from basketry.output.reading import read_rules as read_rules
     from basketry.quest import generate as generate
+    from basketry.report.making import write_report as write_report
     from basketry.store.store import Store as Store
 
 __version__ = "0.1.0"
@@ -39,6 +40,7 @@ _HOMES = {
     "read_itemsets": "output.reading",
     "read_rules": "output.reading",
     "rules": "association.mining",
+    "write_report": "report.making",
 }
 
 __all__ = ["BasketryError", "InputError", "LimitError"]

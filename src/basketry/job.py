@@ -18,8 +18,6 @@ from basketry.search.engine import prefix_alone, search
 from basketry.search.goal import ALL, Goal
 from basketry.search.trail import Trail
 
-_COPIES_IN_AN_FP_TREE = 9
-
 
 class Run(NamedTuple):
     """A search under way. `item_ids` has the item of each rank in its trails. Close `trails` to stop it."""
@@ -104,12 +102,6 @@ class Job:
             for trail in self._search(ranking, goal, in_order):
                 yield trail.after(prefix)
 
-    def _fits_in_memory(self) -> bool:
-        batches = self._held.batches
-        if self._algorithm == "cofi" and batches.nbytes * _COPIES_IN_AN_FP_TREE > self.budget.available():
-            return False
-        return batches.in_memory
-
     def _search(self, ranking: Ranking, goal: Goal, in_order: bool) -> Iterator[Trail]:
         n_items, held = len(ranking.items), self._held
         engine: Any = search
@@ -122,7 +114,7 @@ class Job:
                 yield from engine(work, n_items, goal, threads=self.threads, budget=self.budget)
                 n_done += len(work.owners)
                 self.progress.update("Mining", n_done / n_items)
-        elif self._fits_in_memory():
+        elif held.batches.in_memory:
             if self._algorithm == "auto":
                 engine = partial(search, in_order=in_order, report=partial(self.progress.update, "Mining"))
             rows = ranked(held, ranking.ranks, self.threads)

@@ -159,5 +159,11 @@ class _Call:
         filtered = selection.min_len > 1 or selection.max_len is not None or bool(selection.include)
         filtered |= selection.kind == "maximal" and self.threshold.top_k is not None
         return Itemsets(
-            rows, self.job.vocabulary, self.job.n_baskets, min_count, selection.kind, whole and not filtered
+            rows,
+            self.job.vocabulary,
+            self.job.n_baskets,
+            min_count,
+            selection.kind,
+            whole and not filtered,
+            not (whole or filtered),
         )

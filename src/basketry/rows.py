@@ -14,7 +14,7 @@ Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
-_GOLDEN_RATIO = 0x9E3779B97F4A7C15 - 2**64
+GOLDEN_RATIO = 0x9E3779B97F4A7C15 - 2**64
 _SHORT_ROW = 48
 
 
@@ -124,8 +124,8 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
 @inlined
 def scramble(value: int) -> int:
     """A 64-bit hash. The sum of the hashes of a set's items is a hash of the set, whatever their order."""
-    mixed = (value + 1) * _GOLDEN_RATIO
-    return (mixed ^ shift_down(mixed, 29)) * _GOLDEN_RATIO
+    mixed = (value + 1) * GOLDEN_RATIO
+    return (mixed ^ shift_down(mixed, 29)) * GOLDEN_RATIO
 
 
 @inlined

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numba
 
 from basketry.jit.cache import KernelCache
+from basketry.jit.linking import LinkOnlyCompiler, with_wide_integers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,7 +17,7 @@ BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)
 
 _COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Without Numba's runtime (`_nrt`), passing an array costs no atomic reference count. Checked builds need it for slices.
-_INTERNAL = {**_COMMON, "no_cpython_wrapper": True, "_nrt": BOUNDS_CHECKED}
+_INTERNAL = {**_COMMON, "no_cpython_wrapper": True, "_nrt": BOUNDS_CHECKED, "pipeline_class": LinkOnlyCompiler}
 
 
 def kernel(function: Function) -> Function:
@@ -28,9 +29,9 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Compile as part of the kernels that call it. It cannot allocate or return a new array."""
-    return numba.njit(**_INTERNAL)(function)
+    return with_wide_integers(numba.njit(**_INTERNAL)(function))
 
 
 def inlined(function: Function) -> Function:
     """A subroutine that is copied into its callers, so that passing it a tuple of arrays costs nothing."""
-    return numba.njit(**_INTERNAL, forceinline=True)(function)
+    return with_wide_integers(numba.njit(**_INTERNAL, forceinline=True)(function))

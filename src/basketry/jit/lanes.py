@@ -12,10 +12,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from basketry.jit.machine import call_llvm, element_address
+from basketry.jit.machine import call_llvm, cpu_has, element_address
 
 LANES = 4
-EVERY_LANE = (1 << LANES) - 1
 CELL_LANES = 8
 
 Lanes = Any
@@ -59,15 +58,14 @@ def _packing_order(builder: Any, n_lanes: int) -> Any:
         return builder.module.globals[name]
     order = ir.VectorType(ir.IntType(8 * width**2), CELL_LANES)
     rows = [
-        order(sorted(range(CELL_LANES), key=lambda cell: not bits >> cell // width & 1))  # noqa: B023
-        for bits in range(1 << n_lanes)
+        order(sorted(range(CELL_LANES), key=lambda cell: not bits >> cell // width & 1)) for bits in range(1 << n_lanes)
     ]
     return cgutils.global_constant(builder, name, ir.Constant.literal_array(rows))
 
 
 def _pack(context: Any, builder: Any, values: Any, bits: Any) -> Any:
-    n_lanes, features = values.type.count, context.codegen().magic_tuple()[2].split(",")
-    if "+avx2" in features and "+avx512vl" not in features:
+    n_lanes = values.type.count
+    if cpu_has(context, "avx2") and not cpu_has(context, "avx512vl"):
         # Here LLVM's own compress would go lane by lane.
         order = builder.load(builder.gep(_packing_order(builder, n_lanes), [bits.type(0), bits]))
         cells = builder.bitcast(values, _CELLS), builder.zext(order, _CELLS)
@@ -155,6 +153,39 @@ def common_bits(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def add_to_set_bits(_: Any, counters: Any, masks: Any, weights: Any, row: Any, base: Any) -> Any:
+    """Take the lanes as eight 32-bit counters, and add `weights[row]` for each bit of `masks[row]` from `base` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def half(kind: Any, memory: Any, which: Any) -> Any:
+            word = element_address(context, builder, kind, memory, values[3], 1)
+            cells = builder.bitcast(word, cgutils.int32_t.as_pointer())
+            return _spread(builder, builder.load(builder.gep(cells, [which])), _CELLS)
+
+        offset = _spread(builder, builder.and_(values[4], _WORD(31)), _CELLS)
+        bits = builder.shl(_CELLS([1 << lane for lane in range(CELL_LANES)]), offset)
+        held = builder.and_(half(masks, values[1], builder.lshr(values[4], _WORD(5))), bits)
+        gains = builder.select(builder.icmp_signed("==", held, bits), half(weights, values[2], _WORD(0)), _CELLS(None))
+        return builder.bitcast(builder.add(builder.bitcast(values[0], _CELLS), gains), _WORDS)
+
+    return _lanes(_lanes, masks, weights, types.intp, types.int64), generate
+
+
+@intrinsic
+def store_counters(_: Any, memory: Any, index: Any, counters: Any, least: Any) -> Any:
+    """Store eight 32-bit counters as words, and return a bit for each that reaches `least`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        cells, wide = builder.bitcast(values[2], _CELLS), ir.VectorType(_WORD, CELL_LANES)
+        builder.store(
+            builder.zext(cells, wide), _address(context, builder, memory, values[0], values[1], wide), align=8
+        )
+        return _bits(builder, builder.icmp_signed(">=", cells, _spread(builder, values[3], _CELLS)))
+
+    return types.int64(memory, types.intp, _lanes, types.int64), generate
+
+
+@intrinsic
 def fill_cells(_: Any, memory: Any, index: Any, value: Any) -> Any:
     """Set eight 32-bit cells."""
 
@@ -187,6 +218,24 @@ def copy_cells_below(_: Any, source: Any, start: Any, length: Any, bound: Any, t
         return builder.ctpop(wanted)
 
     return types.int64(source, types.intp, types.int64, types.int64, target, types.intp), generate
+
+
+@intrinsic
+def copy_renumbered(_: Any, source: Any, start: Any, new_ids: Any, target: Any, index: Any) -> Any:
+    """Of the `new_ids` of eight cells, copy those that are not negative, and return a bit for each."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        ids = _CELLS(ir.Undefined)
+        for lane in map(_WORD, range(CELL_LANES)):
+            cell = builder.load(element_address(context, builder, source, values[0], builder.add(values[1], lane), 1))
+            new_id = builder.load(element_address(context, builder, new_ids, values[2], builder.sext(cell, _WORD), 1))
+            ids = builder.insert_element(ids, new_id, lane)
+        wanted = _bits(builder, builder.icmp_signed(">=", ids, _CELLS(None)))
+        destination = _address(context, builder, target, values[3], values[4], _CELLS)
+        builder.store(_pack(context, builder, ids, wanted), destination, align=4)
+        return wanted
+
+    return types.int64(source, types.intp, new_ids, target, types.intp), generate
 
 
 @intrinsic

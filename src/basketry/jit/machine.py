@@ -85,6 +85,42 @@ def shift_down(_: Any, word: Any, places: Any) -> Any:
 
 
 @intrinsic
+def opaque(_: Any, index: Any) -> Any:
+    """The index itself, hidden from LLVM so that it leaves the loop alone. Unrolling a short loop adds branches."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.asm(ir.FunctionType(cgutils.intp_t, [cgutils.intp_t]), "", "=r,0", arguments, False)
+
+    return types.intp(types.intp), generate
+
+
+def cpu_has(context: Any, feature: str) -> bool:
+    return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
+
+
+def _extracts_bits(context: Any) -> bool:
+    # The first Zen processors have the instruction, but take hundreds of cycles over it.
+    return cpu_has(context, "bmi2") and context.codegen().magic_tuple()[1] not in ("znver1", "znver2")
+
+
+@intrinsic
+def can_squeeze(_: Any) -> Any:
+    return types.boolean(), lambda context, *_: cgutils.bool_t(_extracts_bits(context))
+
+
+@intrinsic
+def squeezed(_: Any, word: Any, selected: Any) -> Any:
+    """The selected bits of a word: moved together at the low end if `can_squeeze()`, and otherwise left in place."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if _extracts_bits(context):
+            return call_llvm(builder, "llvm.x86.bmi.pext.64", arguments[0].type, *arguments)
+        return builder.and_(*arguments)
+
+    return types.int64(types.int64, types.int64), generate
+
+
+@intrinsic
 def prefetch(_: Any, memory: Any, index: Any) -> Any:
     """Start loading `memory[index]`. Any index is harmless."""
 

@@ -5,8 +5,8 @@ shift: its rows weigh 2 to that power, and a row appears once for each set bit o
 """
 
 from basketry.jit import inlined, subroutine
-from basketry.jit.lanes import EVERY_LANE, LANES, choose, load, packed, popcounts, spread, store
-from basketry.jit.machine import Pointer, at, bit_length, lowest_bit, popcount
+from basketry.jit.lanes import LANES, load, popcounts, spread, store
+from basketry.jit.machine import Pointer, at, bit_length, can_squeeze, lowest_bit, opaque, popcount, squeezed
 from basketry.search.frames import (
     COLUMNS,
     CRAMPED,
@@ -16,29 +16,29 @@ from basketry.search.frames import (
     Arena,
     Frame,
     Workspace,
-    absorb,
     fits,
-    list_children,
-    more_frequent,
+    note_frequent,
     padded,
     reserve,
-    worth_extending,
+    sort_out,
 )
-from basketry.search.goal import ALL, Goal
+from basketry.search.goal import Goal
 
-TUNE_A, TUNE_B = 600.0, 6.0
+# Gathering a row costs as much as this many of its cells, and a cell as much as this many bits of a table of columns.
+_ROW_COST = 8
+_CELL_COST = 400
 
 
 def root_suits_columns(n_rows: int, n_items: int, n_cells: int) -> bool:
-    """Columns are never packed again, so at the top they need a dense table, or few rows."""
+    """One thread builds them, and every child reads them whole, so at the top they need a dense table or few rows."""
     return n_rows <= 256 or n_cells > n_rows * n_items / 8
 
 
 @inlined
 def suits_columns(n_rows: int, n_items: int, n_cells: int) -> bool:
-    """Whether a child costs less here, at a vector for 256 bits of the table, than by gathering its rows."""
+    """Whether the children cost less here than by gathering their rows."""
     row_length = n_cells / n_rows
-    return padded(n_items) * n_items < TUNE_A * row_length * (row_length + TUNE_B)
+    return padded(n_items) * n_items < _CELL_COST * row_length * (row_length + _ROW_COST)
 
 
 @subroutine
@@ -97,57 +97,55 @@ def joint_support_in_columns(words: Pointer, frame: Frame) -> int:
 
 
 @inlined
+def _copy_rows(old: Pointer, selected: Pointer, origins: Pointer, n_words: int, child: Frame, space: Workspace) -> None:
+    """Fill the child's table with the selected rows, squeezed into as few words as their shifts allow."""
+    shifts, stride, n_items = at(space.words, child.weights), padded(child.n_items), child.n_items
+    last, n_bits, word = -1, 64, 0
+    while word < n_words:
+        rows, source = selected[word], at(old, origins[word])
+        width = popcount(rows) if can_squeeze() else 64
+        fresh = (n_bits + width > 64) | (shifts[word] != shifts[max(last, 0)])
+        last += fresh
+        n_bits, earlier, shifts[last] = n_bits * (not fresh), fresh - 1, shifts[word]
+        target, live = at(space.words, child.table + last * stride), 0
+        while live < n_items:
+            target[live] = (target[live] & earlier) | squeezed(source[space.found[live]], rows) << n_bits
+            live = opaque(live + 1)
+        store(target, n_items, spread(0))
+        n_bits += width
+        word += 1
+    child.layout, child.n_rows = COLUMNS, last + 1
+
+
+@inlined
 def project_columns(source: Arena, parent: Frame, item: int, child: Frame, space: Workspace, goal: Goal) -> int:
-    old, words, stride, support = source.words, space.words, padded(parent.n_items), child.support
+    old, words, stride = source.words, space.words, padded(parent.n_items)
     selected, origins = at(words, reserve(child, parent.n_rows)), at(words, reserve(child, parent.n_rows))
     child.ranks, child.supports, child.children = reserve(child, stride), reserve(child, stride), reserve(child, stride)
     child.weights = reserve(child, parent.n_rows)
     if not fits(child, space):
         return CRAMPED
-    shifts, n_words = at(words, child.weights), 0
-    for word in range(parent.n_rows):
+    shifts, n_words, word = at(words, child.weights), 0, 0
+    while word < parent.n_rows:
         start = parent.table + word * stride
         rows = _rows_with_every_candidate(old, parent, start) if item == WHOLE else old[start + item]
         selected[n_words], origins[n_words], shifts[n_words] = rows, start, old[parent.weights + word]
         n_words += rows != 0
+        word = opaque(word + 1)
 
-    # Each block of four items that keeps any is noted as its base, with the kept lanes in the low byte.
-    kept_blocks, n_blocks, n_live, n_candidates = space.values, 0, 0, 0
-    for base in range(0, stride, LANES):
-        counts = spread(0)
-        for word in range(n_words):
+    n_found = base = 0
+    while base < stride:
+        counts, word = spread(0), 0
+        while word < n_words:
             counts = counts + (popcounts(load(old, origins[word] + base) & selected[word]) << shifts[word])
-        candidates = more_frequent(at(old, parent.supports), base, item, 0 if item == WHOLE else support)
-        everywhere = counts == support
-        live = (counts >= goal.min_count) & ~everywhere & (candidates if goal.kind == ALL else EVERY_LANE)
-        everywhere &= ~(1 << (item - base) if base <= item < base + LANES else 0)
-        if goal.kind != ALL and everywhere & ~candidates:
-            return DEFEATED
-        everywhere &= candidates
-        while everywhere:
-            absorb(child, old[parent.ranks + base + lowest_bit(everywhere)], space, goal)
-            everywhere &= everywhere - 1
-        store(words, child.ranks + n_live, packed(load(old, parent.ranks + base), live))
-        store(words, child.supports + n_live, packed(choose(candidates, counts, spread(0)), live))
-        kept_blocks[n_blocks] = base << 8 | live
-        n_blocks += live != 0
-        n_live += popcount(live)
-        n_candidates += popcount(live & candidates)
-    child.extensible = n_live
-    if not worth_extending(child, n_candidates, goal):
-        return FOUND
-
-    child.layout, child.n_items, child.n_rows = COLUMNS, n_live, n_words
-    child.table = reserve(child, n_words * padded(n_live))
-    if not fits(child, space):
-        return CRAMPED
-    store(words, child.supports + n_live, spread(0))
-    list_children(child, words)
-    for word in range(n_words):
-        filled = child.table + word * padded(n_live)
-        for block in range(n_blocks):
-            base, live = kept_blocks[block] >> 8, kept_blocks[block] & 255
-            store(words, filled, packed(load(old, origins[word] + base) & selected[word], live))
-            filled += popcount(live)
-        store(words, filled, spread(0))
+            word = opaque(word + 1)
+        n_found = note_frequent(base, counts, counts, n_found, space, goal)
+        base += LANES
+    if not sort_out(source, parent, item, n_found, False, child, space, goal):
+        return DEFEATED
+    if child.n_children:
+        child.table = reserve(child, n_words * padded(child.n_items))
+        if not fits(child, space):
+            return CRAMPED
+        _copy_rows(old, selected, origins, n_words, child, space)
     return FOUND

@@ -33,7 +33,7 @@ def search(
     Their order does not depend on `threads`, unless `in_order` is off. `report` hears the finished fraction.
     """
     rows = work.rows if isinstance(work, Projections) else work
-    if not n_items or goal.max_len < goal.min_len or rows.counts.sum() < goal.min_count:
+    if not n_items or goal.max_len < goal.min_len or not rows.n_rows:
         return
     small = len(rows.items) + rows.n_rows < _SMALL_CELLS
 

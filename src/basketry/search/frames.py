@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from basketry.jit import inlined
-from basketry.jit.lanes import LANES, lane_numbers, load, packed, store
-from basketry.jit.machine import Pointer, popcount
+from basketry.jit.lanes import LANES, Lanes, lane_numbers, load, packed, store
+from basketry.jit.machine import Pointer, at, opaque, popcount
 from basketry.rows import sort_run
 from basketry.search.goal import ALL, MAXIMAL, Goal
 
@@ -49,6 +49,7 @@ _FIELDS = (
     # MASKS: sets of items
     "candidates",
     "witnesses",
+    "merged_bits",  # how many items told rows apart when they were last merged
 )
 FRAME = np.dtype([(name, np.int64) for name in _FIELDS])
 Frame = Any
@@ -111,21 +112,46 @@ def absorb(frame: Frame, rank: int, space: Workspace, goal: Goal) -> None:
 
 
 @inlined
-def list_children(frame: Frame, words: Pointer) -> None:
-    n_children = 0
-    for base in range(0, frame.n_items, LANES):
-        candidates = load(words, frame.supports + base) > 0
-        store(words, frame.children + n_children, packed(lane_numbers() + base, candidates))
-        n_children += popcount(candidates)
-    frame.n_children = n_children
+def note_frequent(base: int, counts: Lanes, values: Lanes, n_found: int, space: Workspace, goal: Goal) -> int:
+    """Add those of the items from `base` that are frequent to `found`, with their values. Returns how many it has."""
+    frequent = counts >= goal.min_count
+    store(space.found, n_found, packed(lane_numbers() + base, frequent))
+    store(space.values, n_found, packed(values, frequent))
+    return n_found + popcount(frequent)
 
 
 @inlined
-def more_frequent(supports: Pointer, base: int, item: int, support: int) -> int:
-    """Which of the four items from `base` stay candidates under `item`. Of equal counts, the earlier item does."""
-    block = load(supports, base)
-    earlier = (1 << min(max(item - base, 0), LANES)) - 1
-    return (block > support) | ((block == support) & earlier)
+def sort_out(
+    source: Arena, parent: Frame, item: int, n_found: int, as_bits: bool, child: Frame, space: Workspace, goal: Goal
+) -> bool:
+    """Divide the frequent items, which are in `found` with their counts (or their rows, `as_bits`) in `values`.
+
+    Those in every row are absorbed. The rest become the child's items, and stay in `found` and `values`. Returns False
+    if a witness defeats the child. No branch here depends on the data.
+    """
+    words, old_ranks, old_supports = space.words, at(source.words, parent.ranks), at(source.words, parent.supports)
+    ranks, supports, children = at(words, child.ranks), at(words, child.supports), at(words, child.children)
+    support, length, n_live, n_children, defeated = child.support, child.length, 0, 0, False
+    rival = 0 if item == WHOLE else support
+    position = 0
+    while position < n_found:
+        other, value = space.found[position], space.values[position]
+        count, rank = popcount(value) if as_bits else value, old_ranks[other]
+        # Of equal counts the earlier item stays a candidate. A sparse table is in that order already.
+        candidate = other < item if parent.layout == SPARSE else old_supports[other] - rival + (other < item) > 0
+        everywhere = count == support
+        defeated |= everywhere & (not candidate) & (other != item)
+        space.path[length] = ~rank if goal.kind == ALL else rank
+        length += everywhere & candidate
+        space.found[n_live], space.values[n_live] = other, value
+        ranks[n_live], supports[n_live], children[n_children] = rank, count * candidate, n_live
+        n_live += (not everywhere) & (candidate | (goal.kind != ALL))
+        n_children += (not everywhere) & candidate
+        position = opaque(position + 1)
+    child.required += (length - child.length) * (goal.kind != ALL)
+    child.length, child.n_items, child.extensible = length, n_live, n_live
+    child.n_children = n_children * worth_extending(child, n_children, goal)
+    return goal.kind == ALL or not defeated
 
 
 @inlined

@@ -5,9 +5,9 @@ the witnesses that all of them have. Maximal itemsets need the witnesses' counts
 """
 
 from basketry.jit import inlined, subroutine
-from basketry.jit.lanes import EVERY_LANE, LANES, choose, common_bits, lane_numbers, load, packed, spread, store
-from basketry.jit.machine import Pointer, at, bit_length, lowest_bit, popcount, shift_down
-from basketry.rows import scramble
+from basketry.jit.lanes import LANES, add_to_set_bits, choose, common_bits, load, packed, spread, store, store_counters
+from basketry.jit.machine import Pointer, at, bit_length, lowest_bit, opaque, popcount, shift_down
+from basketry.rows import GOLDEN_RATIO
 from basketry.search.frames import (
     CRAMPED,
     DEFEATED,
@@ -19,7 +19,6 @@ from basketry.search.frames import (
     Workspace,
     absorb,
     fits,
-    more_frequent,
     padded,
     place_by_support,
     reserve,
@@ -31,13 +30,21 @@ MAX_ITEMS = 64
 """Bits keep their items all the way down, so their ranks stand once, in this many words at the start of the arena."""
 SLOT_BITS = 15
 
-TUNE_W, TUNE_K, TUNE_R, TUNE_C = 4, 5, 16, 2
+_FEWEST_WORDS = 2
+_FEWEST_CANDIDATES = 6
+_LARGEST_SUPPORT = 2**31 - 1
+# A merge pays with more rows and candidates than this, once this many items have gone since the last one.
+_ROWS_TO_MERGE = 12
+_CANDIDATES_TO_MERGE = 3
+_BITS_TO_MERGE = 4
 
 
 @inlined
 def suits_masks(frame: Frame, words: Pointer, goal: Goal) -> bool:
     """Whether the search under a table of columns looks deep enough to repay turning it."""
-    if frame.n_items > MAX_ITEMS or frame.n_rows < TUNE_W or frame.n_children < TUNE_K:
+    if frame.n_items > MAX_ITEMS or frame.support > _LARGEST_SUPPORT:
+        return False
+    if frame.n_rows < _FEWEST_WORDS or frame.n_children < _FEWEST_CANDIDATES:
         return False
     total = 0.0
     for position in range(frame.n_children):
@@ -54,14 +61,15 @@ def _merge(frame: Frame, space: Workspace, goal: Goal) -> None:
     unused_bits, n_kept = 64 - min(bit_length(frame.n_rows) + 1, SLOT_BITS), 0
     for row in range(frame.n_rows):
         mask, weight = masks[row], weights[row]
-        slot = shift_down(scramble(mask & telling), unused_bits)
-        masks[n_kept], weights[n_kept] = -1, 0
-        twin = min(slots[slot], n_kept)
-        target = twin if (masks[twin] ^ mask) & telling == 0 else n_kept
-        masks[target] &= mask
-        weights[target] += weight
-        slots[slot] = target
-        n_kept += (target == n_kept) & (mask & frame.candidates != 0)
+        slot = shift_down((mask & telling) * GOLDEN_RATIO, unused_bits)
+        twin = slots[slot]
+        if twin < n_kept and (masks[twin] ^ mask) & telling == 0:
+            masks[twin] &= mask
+            weights[twin] += weight
+        else:
+            masks[n_kept], weights[n_kept], slots[slot] = mask, weight, n_kept
+            n_kept += mask & frame.candidates != 0
+    frame.merged_bits = popcount(telling)
     store(masks, n_kept, spread(0))
     frame.n_rows = n_kept
 
@@ -111,17 +119,30 @@ def joint_support_in_masks(words: Pointer, frame: Frame) -> int:
 
 @inlined
 def _count(frame: Frame, items: int, words: Pointer, goal: Goal) -> int:
-    """Count these items into the frame's supports, and return the frequent ones."""
-    masks, weights, frequent = at(words, frame.table), at(words, frame.weights), 0
-    for base in range(0, bit_length(items), LANES):
-        counts, wanted = spread(0), shift_down(items, base) & EVERY_LANE
-        if wanted:
-            bits = spread(1) << (lane_numbers() + base)
-            for row in range(frame.n_rows):
-                counts = choose((bits & masks[row]) != 0, counts + weights[row], counts)
-        store(words, frame.supports + base, counts)
-        frequent |= ((counts >= goal.min_count) & wanted) << base
-    return frequent
+    """Count these items into the frame's supports, sixteen at a time, and return the frequent ones."""
+    masks, weights, frequent, waiting = at(words, frame.table), at(words, frame.weights), 0, items
+    while waiting:
+        base, low, high, row = lowest_bit(waiting) & -16, spread(0), spread(0), 0
+        waiting &= ~(0xFFFF << base)
+        while row < frame.n_rows:
+            low = add_to_set_bits(low, masks, weights, row, base)
+            high = add_to_set_bits(high, masks, weights, row, base | 8)
+            row = opaque(row + 1)
+        frequent |= store_counters(words, frame.supports + base, low, goal.min_count) << base
+        frequent |= store_counters(words, frame.supports + base + 8, high, goal.min_count) << (base + 8)
+    return frequent & items
+
+
+@inlined
+def _more_frequent(supports: Pointer, candidates: int, item: int) -> int:
+    """The items that are more frequent than `item`. Of equal counts, the earlier item does."""
+    above = level = base = 0
+    while base < bit_length(candidates):
+        for _ in range(4):
+            above |= (load(supports, base) > supports[item]) << base
+            level |= (load(supports, base) == supports[item]) << base
+            base += LANES
+    return above | level & ((1 << item) - 1)
 
 
 @inlined
@@ -133,20 +154,20 @@ def project_masks(source: Arena, parent: Frame, item: int, child: Frame, space: 
         return CRAMPED
     wanted = candidates = parent.candidates
     if item != WHOLE:
-        wanted, ahead = 1 << item, 0
-        for base in range(0, bit_length(candidates), LANES):
-            ahead |= more_frequent(at(old, parent.supports), base, item, child.support) << base
-        candidates &= ahead
+        wanted = 1 << item
+        # The bits are in order of their counts on entry. Only looking ahead gains from ordering them again.
+        candidates &= _more_frequent(at(old, parent.supports), candidates, item) if goal.kind == MAXIMAL else wanted - 1
     witnesses = 0 if goal.kind == ALL else (parent.witnesses | parent.candidates) & ~(candidates | wanted)
 
-    n_rows, common = 0, spread(-1)
-    for base in range(0, parent.n_rows, LANES):
+    n_rows, base, common = 0, 0, spread(-1)
+    while base < parent.n_rows:
         masks = load(old, parent.table + base)
         held = (masks & wanted) == wanted
         common = choose(held, common & masks, common)
         store(words, child.table + n_rows, packed(masks, held))
         store(words, child.weights + n_rows, packed(load(old, parent.weights + base), held))
         n_rows += popcount(held)
+        base = opaque(base + LANES)
     everywhere = common_bits(common)
     if everywhere & witnesses:
         return DEFEATED
@@ -162,11 +183,16 @@ def project_masks(source: Arena, parent: Frame, item: int, child: Frame, space: 
         return FOUND
     child.layout, child.ranks, child.candidates = MASKS, 0, candidates
     child.witnesses = witnesses & frequent if goal.kind == MAXIMAL else witnesses
-    for base in range(0, bit_length(candidates), LANES):
-        block = shift_down(candidates, base) & EVERY_LANE
-        store(words, child.children + child.n_children, packed(lane_numbers() + base, block))
-        child.n_children += popcount(block)
+    child.n_children = popcount(candidates)
+    for position in range(child.n_children):
+        words[child.children + position] = lowest_bit(candidates)
+        candidates &= opaque(candidates - 1)
     store(words, child.table + n_rows, spread(0))
-    if n_rows > TUNE_R and child.n_children > TUNE_C:
+    child.merged_bits = parent.merged_bits
+    if (
+        n_rows > _ROWS_TO_MERGE
+        and child.n_children > _CANDIDATES_TO_MERGE
+        and popcount(frequent) + _BITS_TO_MERGE <= parent.merged_bits
+    ):
         _merge(child, space, goal)
     return FOUND

@@ -5,7 +5,18 @@ copies, and the block is counted and filtered in flat loops.
 """
 
 from basketry.jit import inlined, subroutine
-from basketry.jit.lanes import CELL_LANES, copy_cells, copy_cells_below, fill_cells, spread, store
+from basketry.jit.lanes import (
+    CELL_LANES,
+    LANES,
+    copy_cells,
+    copy_cells_below,
+    copy_renumbered,
+    fill_cells,
+    load,
+    popcounts,
+    spread,
+    store,
+)
 from basketry.jit.machine import Pointer, at, popcount, prefetch, shift_down
 from basketry.search.columns import columns_from_rows, suits_columns
 from basketry.search.frames import (
@@ -18,17 +29,16 @@ from basketry.search.frames import (
     Arena,
     Frame,
     Workspace,
-    absorb,
     fits,
-    list_children,
+    note_frequent,
     place_by_support,
     reserve,
-    worth_extending,
+    sort_out,
 )
 from basketry.search.goal import ALL, Goal
 
 BLOCK_CELLS = 1 << 16
-_ROWS_AHEAD = 12
+_ROWS_AHEAD = 16
 
 
 @inlined
@@ -96,54 +106,42 @@ def _weigh(source: Arena, parent: Frame, rows: Pointer, n_rows: int, child: Fram
 @inlined
 def _take_frequent(n_items: int, n_cells: int, one_word: bool, space: Workspace, goal: Goal) -> int:
     """Move the frequent items' tallies to `found` and `values`, and clear all. It visits the block, if that is less."""
-    tally, n_found, from_block = space.tally, 0, n_cells < n_items
-    for position in range(n_cells if from_block else n_items):
-        item = space.block_items[position] if from_block else position
-        value = tally[item]
-        tally[item] = 0
-        space.found[n_found], space.values[n_found] = item, value
-        n_found += (popcount(value) if one_word else value) >= goal.min_count
+    tally, n_found = space.tally, 0
+    if n_cells * LANES < n_items:
+        for cell in range(n_cells):
+            space.found[n_found] = item = space.block_items[cell]
+            space.values[n_found] = value = tally[item]
+            tally[item] = 0
+            n_found += (popcount(value) if one_word else value) >= goal.min_count
+        return n_found
+    for base in range(0, n_items, LANES):
+        values = load(tally, base)
+        store(tally, base, spread(0))
+        n_found = note_frequent(base, popcounts(values) if one_word else values, values, n_found, space, goal)
     return n_found
 
 
 @inlined
-def _sort_out(ranks: Pointer, item: int, n_found: int, child: Frame, space: Workspace, goal: Goal) -> int:
-    """Absorb the items that are in every row, and make the others the child's. Returns their counts' sum, or -1."""
-    words, n_live, total = space.words, 0, 0
-    for position in range(n_found):
-        other, value = space.found[position], space.values[position]
-        count = popcount(value) if child.support <= 64 else value
-        if count == child.support:
-            if other > item:
-                return -1
-            absorb(child, ranks[other], space, goal)
-        else:
-            space.found[n_live], space.values[n_live] = other, value
-            words[child.ranks + n_live] = ranks[other]
-            words[child.supports + n_live] = count if other < item else 0
-            n_live += 1
-            total += min(count, child.n_rows)
-    store(words, child.supports + n_live, spread(0))
-    child.n_items = child.extensible = n_live
-    list_children(child, words)
-    return total
-
-
-@inlined
-def _filter_block(n_cells: int, target: Pointer, space: Workspace) -> None:
-    """Copy the block's live items, renumbered. `block_rows[cell]` becomes the number kept before each cell."""
-    n_kept = 0
-    for cell in range(n_cells):
-        space.block_rows[cell] = n_kept
-        target[n_kept] = item = space.new_ids[space.block_items[cell]]
-        n_kept += item >= 0
-    space.block_rows[n_cells] = n_kept
+def _filter_block(n_cells: int, ends: Pointer, n_rows: int, filled: int, space: Workspace) -> int:
+    """Copy the block's live items, renumbered, to the arena from `filled`, and point `ends` there. Returns the end."""
+    # For each eight cells: how many were kept before them, and which of them were.
+    marks, n_kept = space.block_rows, 0
+    fill_cells(space.block_items, n_cells, 0)
+    for base in range(0, n_cells + 1, CELL_LANES):
+        kept = copy_renumbered(space.block_items, base, space.new_ids, space.cells, filled + n_kept)
+        marks[base], marks[base + 1] = n_kept, kept
+        n_kept += popcount(kept)
+    for row in range(n_rows):
+        base, lane = ends[row] & -CELL_LANES, ends[row] & (CELL_LANES - 1)
+        ends[row] = filled + marks[base] + popcount(marks[base + 1] & ((1 << lane) - 1))
+    return ends[n_rows - 1]
 
 
 @inlined
 def _renumber(child: Frame, space: Workspace) -> None:
     """Put the child's items in order of falling count."""
     words, places, spare = space.words, space.block_rows, space.values
+    (note_frequent,)
     place_by_support(child, words, spare, places)
     for start in (child.ranks, child.supports):
         for item in range(child.n_items):
@@ -200,11 +198,9 @@ def project_sparse(source: Arena, parent: Frame, item: int, child: Frame, space:
                 tally[space.block_items[cell]] += weights[space.block_rows[cell]]
     tally[item] = 0
     n_found = _take_frequent(bound, n_cells if n_blocks == 1 else bound, one_word, space, goal)
-    most_cells = _sort_out(at(source.words, parent.ranks), item, n_found, child, space, goal)
-    if most_cells < 0:
+    if not sort_out(source, parent, item, n_found, one_word, child, space, goal):
         return DEFEATED
-    if not worth_extending(child, child.n_children, goal):
-        child.n_children = 0
+    if not child.n_children:
         return FOUND
     if goal.kind == ALL and child.required + 1 == goal.max_len:
         # The children are as long as allowed, and their counts are known, so they need no table.
@@ -217,9 +213,12 @@ def project_sparse(source: Arena, parent: Frame, item: int, child: Frame, space:
         store(space.words, child.table + child.n_items, spread(0))
         return FOUND
 
+    most_cells = 0
+    for live in range(child.n_items):
+        most_cells += min(space.values[live], n_rows)
     dense = suits_columns(n_rows, child.n_items, most_cells)
     filled = space.words[child.table] = child.cells_end
-    child.cells_end += (most_cells if dense else 2 * most_cells) + 1
+    child.cells_end += (most_cells if dense else 2 * most_cells) + 2 * CELL_LANES
     if not fits(child, space):
         return CRAMPED
     if dense:
@@ -232,10 +231,7 @@ def project_sparse(source: Arena, parent: Frame, item: int, child: Frame, space:
         first, done = done, n_rows
         if n_blocks > 1:
             done, n_cells = _gather(source, parent, rows, first, n_rows, bound, ends, space)
-        _filter_block(n_cells, at(space.cells, filled), space)
-        for row in range(first, done):
-            ends[row] = filled + space.block_rows[ends[row]]
-        filled = ends[done - 1]
+        filled = _filter_block(n_cells, at(ends, first), done - first, filled, space)
     for live in range(child.n_items):
         space.new_ids[space.found[live]] = -1
     if dense:
