@@ -5,10 +5,11 @@ from basketry.mlxtend import apriori, association_rules
 
 import gc
 import math
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
-from itertools import chain, combinations, pairwise
+from itertools import chain, combinations, count, pairwise
 from numbers import Real
 from typing import Any
 
@@ -21,13 +22,13 @@ from basketry.association.counting import transposed
 from basketry.association.index import CountIndex
 from basketry.association.measures import Counts, Floats, measured
 from basketry.association.roles import Roles
-from basketry.association.splitter import Splitter
+from basketry.association.splitter import Share, Splitter
 from basketry.association.splitting import Demands, MissingSubsetError
 from basketry.baskets import Baskets
 from basketry.errors import BasketryError, InputError
 from basketry.io.sources import read
 from basketry.options import Kind
-from basketry.resources import Budget, thread_count
+from basketry.resources import Budget, parallel_map, thread_count
 from basketry.rows import Int64s, Rows, offsets_of
 from basketry.vocabulary import Vocabulary
 
@@ -215,8 +216,9 @@ def _mine(
 def _baskets_of(df: pd.DataFrame) -> Rows:
     """The frame is read in the order in which it lies in memory, which is many times faster than the other."""
     if all(map(_is_sparse, df.dtypes.tolist())):
-        arrays = [column.array for _, column in df.items()]
-        held = [array.sp_index.indices[array.sp_values != 0] for array in arrays]
+        # The public `items()` makes a Series of each column, which takes longer than the mining.
+        arrays = df._iter_column_arrays()
+        held = [array.sp_index.indices[array.sp_values.astype(bool, copy=False)] for array in arrays]
         offsets = offsets_of(np.fromiter(map(len, held), np.int64))
         return transposed(Rows(offsets, np.concatenate(held, dtype=np.int32), np.ones(len(held), np.int64)), len(df))
     cells = df.to_numpy(dtype=bool)
@@ -239,14 +241,14 @@ def _in_order(rows: Rows, *, shortest_first: bool) -> Rows:
 
 
 def _itemset_frame(df: pd.DataFrame, rows: Rows, use_colnames: bool) -> pd.DataFrame:
-    names = list(df.columns if use_colnames else range(df.shape[1]))
+    names = df.columns.tolist() if use_colnames else range(df.shape[1])
     members = _objects(names)[rows.items].tolist()
     with _no_garbage_collection():
         sets = [frozenset(members[start:stop]) for start, stop in pairwise(rows.offsets.tolist())]
     return pd.DataFrame({"support": rows.counts / max(len(df), 1), "itemsets": _objects(sets)})
 
 
-def _objects(values: Sequence[Any]) -> np.ndarray:
+def _objects(values: Collection[Any]) -> np.ndarray:
     return np.fromiter(values, object, len(values))
 
 
@@ -266,38 +268,49 @@ def _as_counts(supports: Floats, n_baskets: int | None) -> tuple[Int64s, int]:
 def _measured_rules(
     supports: dict[frozenset[Any], float], n_baskets: int | None, metric: str, least: float, names: Sequence[str]
 ) -> dict[str, Any]:
-    sets = _objects(list(supports))
-    counts, n_baskets = _as_counts(np.array(list(supports.values()), float), n_baskets)
-    members = list(chain.from_iterable(sets))
-    vocabulary = Vocabulary(dict.fromkeys(members))
-    items = np.fromiter(map(vocabulary.ids.__getitem__, members), np.int32, len(members))
-    itemsets = Rows(offsets_of(np.fromiter(map(len, sets), np.int64, len(sets))), items, counts)
-
-    def index_of(values: Int64s) -> CountIndex:
-        return CountIndex.of([itemsets._replace(counts=values)], len(sets), len(vocabulary))
-
-    constraints = Constraints(min_confidence=min(max(least, 0), 1) if metric == "confidence" else 0)
-    demands = Demands.of(constraints, Roles.of(constraints, vocabulary), n_baskets)
-    batches = Splitter(index_of(counts), demands, thread_count(None)).batches([itemsets])
-    # Each side is one of the given sets, so the frame shares those and makes none.
-    numbering, budget, kept = index_of(np.arange(1, len(sets) + 1)), Budget(), []
+    sets = _objects(supports)
+    counts, n_baskets = _as_counts(np.fromiter(supports.values(), float, len(sets)), n_baskets)
+    ids: defaultdict[Any, int] = defaultdict(count().__next__)
+    offsets = offsets_of(np.fromiter(map(len, supports), np.int64, len(sets)))
+    items = np.fromiter(map(ids.__getitem__, chain.from_iterable(supports)), np.int32, offsets[-1])
     try:
-        for left, right, both in batches:
-            passed = _metrics([metric], Counts(both, left.counts, right.counts, n_baskets))[metric] >= least
-            kept.append(np.stack((numbering.counts_of(left) - 1, numbering.counts_of(right) - 1, both))[:, passed])
-            budget.require(sum(part.shape[1] for part in kept) * _BYTES_PER_RULE, "for these rules", _FEWER)
+        left, right, both = _passing_splits(Rows(offsets, items, counts), Vocabulary(ids), n_baskets, metric, least)
     except MissingSubsetError:
         raise _UnknownName(
             "The DataFrame is missing the support of an antecedent or a consequent, or has it below that of the whole "
             "rule. Give all the frequent itemsets, unfiltered, or pass support_only=True."
         ) from None
-    antecedents, consequents, both = np.concatenate(kept, axis=1)
-    sides = {"antecedents": sets[antecedents], "consequents": sets[consequents]}
-    return sides | _metrics(names, Counts(both, counts[antecedents], counts[consequents], n_baskets))
+    # Each side is one of the given sets, so the frame shares those and makes none.
+    sides = {"antecedents": sets.take(left), "consequents": sets.take(right)}
+    return sides | _metrics(names, Counts(both, counts.take(left), counts.take(right), n_baskets))
 
 
-def _metrics(names: Sequence[str], counts: Counts) -> dict[str, Floats]:
-    columns = measured([name.replace(" ", "_") for name in names], counts, thread_count(None))
+def _passing_splits(itemsets: Rows, vocabulary: Vocabulary, n_baskets: int, metric: str, least: float) -> list[Int64s]:
+    """For the rules that pass: the positions of their two sides among the itemsets, and their counts."""
+
+    def index_of(values: Int64s) -> CountIndex:
+        return CountIndex.of([itemsets._replace(counts=values)], itemsets.n_rows, len(vocabulary))
+
+    def passing(share: Share) -> list[Int64s]:
+        left, right, both = splitter.write([share])
+        columns = [numbering.counts_of(left) - 1, numbering.counts_of(right) - 1, both]
+        passed = _metrics([metric], Counts(both, left.counts, right.counts, n_baskets), threads=1)[metric] >= least
+        return columns if passed.all() else [column[passed] for column in columns]
+
+    constraints = Constraints(min_confidence=min(max(least, 0), 1) if metric == "confidence" else 0)
+    demands = Demands.of(constraints, Roles.of(constraints, vocabulary), n_baskets)
+    splitter = Splitter(index_of(itemsets.counts), demands, thread_count(None))
+    numbering, budget = index_of(np.arange(1, itemsets.n_rows + 1)), Budget()
+    parts, n_rules = [[np.empty(0, np.int64)] * 3], 0
+    for part in parallel_map(passing, splitter.shares([itemsets]), splitter.threads):
+        parts.append(part)
+        n_rules += len(part[0])
+        budget.require(n_rules * _BYTES_PER_RULE, "for these rules", _FEWER)
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+
+def _metrics(names: Sequence[str], counts: Counts, threads: int | None = None) -> dict[str, Floats]:
+    columns = measured([name.replace(" ", "_") for name in names], counts, thread_count(threads))
     return dict(zip(names, columns, strict=True))
 
 
