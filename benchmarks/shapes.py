@@ -73,8 +73,8 @@ def peer_seconds(path: Path, kind: str, min_count: int) -> tuple[float, int]:
     for method in ("eclat", "fpgrowth"):
         code = f"""
             from benchmarks.common import pyfim, timed
-            fields = (lambda line: line.strip().split(",")) if {path.suffix == ".csv"} else str.split
-            lists = [row if {path.suffix == ".csv"} else list(map(int, row)) for row in map(fields, open({str(path)!r}))]
+            lines = open({str(path)!r}).read().splitlines()
+            lists = [line.split(",") if {path.suffix == ".csv"} else list(map(int, line.split())) for line in lines]
             seconds, found = timed(lambda: pyfim(lists, {kind!r}, {min_count}, {method!r}), 1)
             result = seconds, len(found) if {kind!r} == "all" else int(sum(found.values()))
         """

@@ -158,12 +158,5 @@ class _Call:
         selection = self.job.selection
         filtered = selection.min_len > 1 or selection.max_len is not None or bool(selection.include)
         filtered |= selection.kind == "maximal" and self.threshold.top_k is not None
-        return Itemsets(
-            rows,
-            self.job.vocabulary,
-            self.job.n_baskets,
-            min_count,
-            selection.kind,
-            whole and not filtered,
-            not (whole or filtered),
-        )
+        facts = (self.job.vocabulary, self.job.n_baskets, min_count, selection.kind)
+        return Itemsets(rows, *facts, complete=whole and not filtered, batch_of_complete=not (whole or filtered))

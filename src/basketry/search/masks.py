@@ -189,10 +189,7 @@ def project_masks(source: Arena, parent: Frame, item: int, child: Frame, space: 
         candidates &= opaque(candidates - 1)
     store(words, child.table + n_rows, spread(0))
     child.merged_bits = parent.merged_bits
-    if (
-        n_rows > _ROWS_TO_MERGE
-        and child.n_children > _CANDIDATES_TO_MERGE
-        and popcount(frequent) + _BITS_TO_MERGE <= parent.merged_bits
-    ):
+    shrunk = popcount(frequent) + _BITS_TO_MERGE <= parent.merged_bits
+    if shrunk and n_rows > _ROWS_TO_MERGE and child.n_children > _CANDIDATES_TO_MERGE:
         _merge(child, space, goal)
     return FOUND

@@ -141,7 +141,6 @@ def _filter_block(n_cells: int, ends: Pointer, n_rows: int, filled: int, space: 
 def _renumber(child: Frame, space: Workspace) -> None:
     """Put the child's items in order of falling count."""
     words, places, spare = space.words, space.block_rows, space.values
-    (note_frequent,)
     place_by_support(child, words, spare, places)
     for start in (child.ranks, child.supports):
         for item in range(child.n_items):
