@@ -1,6 +1,7 @@
 """What only a process of its own can show."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import time
 
 import pytest
 
+from basketry.cli import run
 from basketry.cli.messages import in_command_line_words
 
 COMMAND = [sys.executable, "-m", "basketry"]
@@ -68,10 +70,26 @@ def test_an_interruption_is_quiet_and_leaves_the_old_file(tmp_path, endless, nam
     assert (tmp_path / name).read_text() == "precious"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory as Linux reports it")
+@pytest.mark.parametrize(
+    "arguments",
+    ["mine --max-len 7 --format parquet", "mine --max-len 8 --format csv", "rules --max-len 5 --format csv"],
+)
+def test_the_memory_limit_bounds_the_whole_process(endless, arguments):
+    command, *options = arguments.split()
+    line = [command, *endless[-3:], *options, "-o", os.devnull]
+    # Compiling takes memory of its own, so it is done here first.
+    assert run([*line, "--max-len", "2"]) == 0
+    program = "import sys, basketry.cli as c; assert not c.run(sys.argv[1:]); print(open('/proc/self/status').read())"
+    done = subprocess.run([sys.executable, "-c", program, *line, "--memory-limit", "330MiB"], check=True, **PIPES)
+    assert int(re.search(r"VmHWM:\s*(\d+)", done.stdout)[1]) <= 330 * 1024
+
+
 @pytest.mark.parametrize(
     ("message", "expected"),
     [
         ("Raise min_count, or pass layout='long'.", "Raise --min-count, or pass --layout 'long'."),
+        ("Pass ignore=['a', \"b's\"].", "Pass --ignore 'a' --ignore \"b's\"."),
         ("Pass header=False.", "Pass --no-header."),
         ("'min_count' is not in data/top_k.csv.", "'min_count' is not in data/top_k.csv."),
     ],

@@ -67,7 +67,7 @@ def test_a_file_saved_again_reads_the_same(tmp_path, text, encoding):
         (b"antecedent,consequent,count\n", "read_rules"),
         (b"items,count\n", "no column 'support'"),
         (b"3 17 (12)\n", "first line must name the columns"),
-        (b'{"items": [1], "count": 1, "support": 1}\n{"items": [2', "Cannot read itemsets"),
+        (b'{"items": [1], "count": 1, "support": 1}\n{"items": [2', "the text in row 2 is .* one JSON object"),
         (b"PAR1 and no more", "Cannot read itemsets"),
     ],
 )

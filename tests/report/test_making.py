@@ -77,9 +77,9 @@ def test_the_bars_of_sizes_count_every_basket(longest):
 
 def test_rules_plot_as_a_scatter_and_a_graph():
     rules = bk.rules(BASKETS, **OPTIONS)
-    scatter, *graph = rules.plot(n=5).data
+    scatter, *graph = rules.plot(n=3).data
     assert sorted(zip(scatter.x, scatter.y, strict=True)) == sorted(rules.to_polars()["support", "confidence"].rows())
-    assert len(graph[-1].x) == 5
+    assert len(graph[-1].x) == 3
     assert rules.plot("scatter", max_points=9).layout.annotations[0].text.startswith("The 9 with the highest lift of")
     assert len(rules.head(0).plot().data[0].x) == 0
 
@@ -87,6 +87,7 @@ def test_rules_plot_as_a_scatter_and_a_graph():
 def test_itemsets_plot_as_bars_whose_labels_are_text():
     figure = awkward_itemsets().plot("top", n=30)
     assert list(figure.data[0].x) == sorted(awkward_itemsets().numbers("support"), reverse=True)
+    assert not figure.data[0].marker.colorbar.to_plotly_json()
     assert not re.search(r"[<>$]|%\{", "".join(figure.layout.yaxis.ticktext))
     assert len(itemsets_of({}).plot().data) == 2
     with pytest.raises(bk.InputError, match="top, sizes"):

@@ -20,6 +20,14 @@ _PYTHON_WORDS = re.compile(
 )
 
 
+_QUOTED = "'[^']*'|\"[^\"]*\""
+_LISTED = re.compile(rf"(--[a-z-]+) \[((?:{_QUOTED})(?:, (?:{_QUOTED}))*)\]")
+
+
+def _repeated(match: re.Match[str]) -> str:
+    return " ".join(f"{match[1]} {value}" for value in re.findall(_QUOTED, match[2]))
+
+
 def _as_option(match: re.Match[str]) -> str:
     if match["quoted"]:
         return match[0]
@@ -29,7 +37,7 @@ def _as_option(match: re.Match[str]) -> str:
 
 def in_command_line_words(message: str) -> str:
     """`min_count` becomes `--min-count`, and `kind='closed'` becomes `--kind 'closed'`."""
-    spelled = _PYTHON_WORDS.sub(_as_option, message)
+    spelled = _LISTED.sub(_repeated, _PYTHON_WORDS.sub(_as_option, message))
     return spelled.replace("--header True", "--header").replace("--header False", "--no-header")
 
 

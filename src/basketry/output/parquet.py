@@ -24,7 +24,7 @@ LABELS_AS_JSON = "labels_as_json"
 _FRAME_BYTES = 8 * MIB
 _BYTES_PER_ITEM = 16
 # Polars' own needs, and how many frames it holds at once as it gathers, encodes and writes them.
-_WRITER_BYTES = 32 * MIB
+_WRITER_BYTES = 40 * MIB
 _FRAMES_IN_FLIGHT = 16
 _PATIENCE_SECONDS = 0.05
 

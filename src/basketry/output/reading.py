@@ -104,10 +104,14 @@ def _load(file: File, noun: str, encoding: str | None) -> tuple[pl.DataFrame, di
 
 def _json_lines(data: bytes) -> pl.DataFrame:
     """Every value as text. Polars would make one type of a list's items, so lists are cut from the line as they are."""
-    lines = pl.read_lines(data).to_series().str.strip_chars()
+    lines = pl.read_lines(data if b"\n" in data else data.replace(b"\r", b"\n")).to_series().str.strip_chars()
     lines = lines.filter(lines != "")
-    names = list(json.loads(lines[0]))
-    numbers = lines.str.json_decode(pl.Struct({name: pl.String for name in names if name not in _ALL_SIDES}))
+    try:
+        names = list(json.loads(lines[0]))
+        numbers = lines.str.json_decode(pl.Struct({name: pl.String for name in names if name not in _ALL_SIDES}))
+    except (ValueError, pl.exceptions.PolarsError):
+        _refuse_first(list(map(_is_damaged, lines)), lines.alias("the text"), "one JSON object")
+        raise
     columns = numbers.struct.unnest()
     for side in (name for name in names if name in _ALL_SIDES):
         arrays = lines.str.extract(rf'[{{,]\s*"{side}"\s*:\s*({_FLAT_ARRAY})')
@@ -117,14 +121,22 @@ def _json_lines(data: bytes) -> pl.DataFrame:
     return columns
 
 
+def _is_damaged(line: str) -> bool:
+    try:
+        # NaN and Infinity are not JSON, and `int` refuses them.
+        return not isinstance(json.loads(line, parse_constant=int), dict)
+    except ValueError:
+        return True
+
+
 def _csv(data: bytes) -> pl.DataFrame:
     heading = data[:4096].decode(errors="ignore").splitlines()[0]
     try:
         separator = csv.Sniffer().sniff(heading, ",;\t|").delimiter
     except csv.Error:
         separator = ","
-    if "count" not in heading.lower():
-        raise InputError(f"its first line must name the columns, and is {heading!r:.60}")
+    if "count" not in heading.lower() or "{" in heading:
+        raise InputError(f"its first line must name the columns or be a JSON object, and is {heading!r:.60}")
     frame = pl.read_csv(data, separator=separator, infer_schema=False, eol_char="\n" if b"\n" in data else "\r")
     frame = frame.rename(lambda name: name.strip().lower()).select(pl.all().str.strip_chars().replace("", None))
     if separator != ",":

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
+from importlib import import_module
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -10,12 +11,13 @@ import numpy as np
 from basketry.output.joining import Texts, join_lines
 from basketry.output.labels import as_json, as_json_in_csv, as_word, require_distinct
 from basketry.output.ordering import LabelOrder, placed
-from basketry.resources import MIB, parallel_map
+from basketry.resources import MIB, Budget, parallel_map
 from basketry.results import ResultTable
 from basketry.rows import Int32s, Int64s
 from basketry.vocabulary import Label, Vocabulary
 
 _JOB_BYTES = 2 * MIB
+_POLARS_BYTES, _BYTES_PER_THREAD = 48 * MIB, 8 * MIB
 _BYTES_PER_NUMBER = 24
 _SPMF_NAMES = {"count": "SUP", "confidence": "CONF"}
 
@@ -128,7 +130,13 @@ def _distinct(values: Int64s) -> tuple[Int64s, Int64s]:
     return present + low, positions[shifted]
 
 
-def write_lines(first: ResultTable, tables: Iterable[ResultTable], file: BinaryIO, format: str, threads: int) -> None:
+def write_lines(
+    first: ResultTable, tables: Iterable[ResultTable], file: BinaryIO, format: str, threads: int, budget: Budget
+) -> None:
+    if len(first.item_columns()) > 1:
+        # Polars spells the measures of rules, and what it takes to load counts too.
+        import_module("polars")
+        budget.require(_POLARS_BYTES + threads * _BYTES_PER_THREAD, "to write rules")
     lines = _Lines(format, first)
     file.write(lines.style.heading.encode())
     for text in parallel_map(lambda job: job(), (job for table in tables for job in lines.jobs(table)), threads):

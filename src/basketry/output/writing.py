@@ -59,25 +59,25 @@ def write(
     check_destination(path)
     on_screen = path == "-" and sys.stdout.isatty()
     with Stream(batches, False if on_screen else progress) as stream, replacing(path) as file:
-        _write_as(format, stream, file, budget, min(thread_count(threads), _MOST_THREADS))
+        _write_as(format, stream, file, Budget.of(budget), min(thread_count(threads), _MOST_THREADS))
     return stream.describe()
 
 
-def _write_as(format: str, stream: Stream, file: BinaryIO, budget: Budget | None, threads: int) -> None:
+def _write_as(format: str, stream: Stream, file: BinaryIO, budget: Budget, threads: int) -> None:
     """Each format's libraries load only when it is asked for."""
     if format == "parquet":
         from basketry.output.parquet import write_parquet
 
-        write_parquet(stream, file, Budget.of(budget))
+        write_parquet(stream, file, budget)
     elif format == "xlsx":
         from basketry.output.xlsx import write_xlsx
 
-        write_xlsx(stream.model, stream, file, Budget.of(budget), stream.progress)
+        write_xlsx(stream.model, stream, file, budget, stream.progress)
     elif format == "table":
         from basketry.output.display import write_table
 
-        write_table(stream, file, Budget.of(budget))
+        write_table(stream, file, budget)
     else:
         from basketry.output.text import write_lines
 
-        write_lines(stream.model, stream, file, format, threads)
+        write_lines(stream.model, stream, file, format, threads, budget)

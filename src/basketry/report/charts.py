@@ -28,8 +28,7 @@ BASE_LAYOUT: Spec = {
 _AXIS = {"gridcolor": GRID, "zeroline": False, "fixedrange": True, "automargin": True}
 _HOVER_WIDTH = 44
 _MOST_BARS = 30
-_MOST_GRAPH_ITEMS = 30
-_ROW_HEIGHT = 23
+_MOST_GRAPH_ITEMS = 45
 
 
 def chart_text(text: str, width: int = _HOVER_WIDTH) -> str:
@@ -37,6 +36,23 @@ def chart_text(text: str, width: int = _HOVER_WIDTH) -> str:
     if cell_len(text) > width:
         text = set_cell_size(text, width - 1).rstrip() + "…"
     return html.escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
+
+
+class Room(NamedTuple):
+    """What a label may take: so many characters on each of one or two lines."""
+
+    width: int
+    two_lines: bool = False
+
+    @property
+    def height(self) -> int:
+        return 31 if self.two_lines else 23
+
+    def fit(self, text: str) -> str:
+        space = text.rfind(" ", 1, self.width + 1) if self.two_lines and len(text) > self.width else -1
+        return "<br>".join(
+            chart_text(line, self.width) for line in ([text[:space], text[space + 1 :]] if space > 0 else [text])
+        )
 
 
 def percent(share: float) -> str:
@@ -49,7 +65,7 @@ def _axis(title: str, **options: Any) -> Spec:
     return _AXIS | {"title": {"text": title, "font": {"color": FAINT, "size": 12}, "standoff": 8}} | options
 
 
-def frequency_bars(names: Sequence[str], counts: Sequence[int], n_baskets: int, label_width: int) -> Spec:
+def frequency_bars(names: Sequence[str], counts: Sequence[int], n_baskets: int, room: Room) -> Spec:
     """Items or itemsets, the first on top."""
     places, shares = list(range(len(names))), [count / n_baskets for count in counts]
     bars = {
@@ -67,11 +83,11 @@ def frequency_bars(names: Sequence[str], counts: Sequence[int], n_baskets: int, 
         "hoverinfo": "text",
         "marker": {"color": ACCENT},
     }
-    ticks = {"tickvals": places, "ticktext": [chart_text(name, label_width) for name in names], "ticklabelstandoff": 6}
+    ticks = {"tickvals": places, "ticktext": [room.fit(name) for name in names], "ticklabelstandoff": 6}
     layout = {
         "xaxis": _axis("Share of baskets", tickformat="~%", range=[0, 1.18 * max(shares, default=1)], nticks=6),
         "yaxis": _AXIS | ticks | {"range": [max(len(names), 5) - 0.5, -0.5], "showgrid": False},
-        "height": _ROW_HEIGHT * max(len(names), 10) + 55,
+        "height": room.height * max(len(names), 10) + 55,
     }
     return {"data": [bars], "layout": layout}
 
@@ -169,18 +185,16 @@ def rule_scatter(sheet: Sheet, *, with_points: bool = True) -> Spec:
 
 
 def graph_rules(sheet: Sheet, n: int) -> list[ShownRule]:
-    """The strongest rules, one for each set of items, for as long as their items fit."""
-    chosen: dict[frozenset[int], ShownRule] = {}
-    left: set[int] = set()
-    right: set[int] = set()
-    for rule in best_rules(sheet, sheet.numbers["lift"]):
-        items = frozenset(rule.antecedent + rule.consequent)
-        if items not in chosen:
-            left, right = left.union(rule.antecedent), right.union(rule.consequent)
-            if len(chosen) == n or (chosen and max(len(left), len(right)) > max(_MOST_GRAPH_ITEMS, 2 * n)):
+    """Of the stronger half by lift, rules that each add an item. Otherwise one group would fill the whole graph."""
+    chosen: list[ShownRule] = []
+    shown_items: set[int] = set()
+    for rule in best_rules(sheet, sheet.numbers["lift"], max(n, min(sheet.n_rows // 2, 50_000))):
+        if not shown_items.issuperset(items := rule.antecedent + rule.consequent):
+            shown_items.update(items)
+            if len(chosen) == n or (chosen and len(shown_items) > max(_MOST_GRAPH_ITEMS, 2 * n)):
                 break
-            chosen[items] = rule
-    return list(chosen.values())
+            chosen.append(rule)
+    return chosen
 
 
 def _spread(keys: dict[int, float]) -> dict[int, float]:
@@ -219,7 +233,7 @@ def _curves(links: list[tuple[float, float]], start: float) -> Spec:
     return {"type": "scatter", "mode": "lines", "x": xs, "y": ys, "line": line, "hoverinfo": "skip"}
 
 
-def _item_nodes(sheet: Sheet, heights: dict[int, float], x: int, label_width: int) -> Spec:
+def _item_nodes(sheet: Sheet, heights: dict[int, float], x: int, room: Room) -> Spec:
     names = [shown(sheet.labels[place]) for place in heights]
     return {
         "type": "scatter",
@@ -227,7 +241,7 @@ def _item_nodes(sheet: Sheet, heights: dict[int, float], x: int, label_width: in
         "x": [x] * len(names),
         "y": list(heights.values()),
         "customdata": list(heights),
-        "text": [chart_text(name, label_width) for name in names],
+        "text": [room.fit(name) for name in names],
         "textposition": "middle left" if x < 0 else "middle right",
         "cliponaxis": False,
         "hovertext": [chart_text(name, 200) for name in names],
@@ -236,7 +250,7 @@ def _item_nodes(sheet: Sheet, heights: dict[int, float], x: int, label_width: in
     }
 
 
-def rule_graph(sheet: Sheet, rules: list[ShownRule], label_width: int, reach: float = 2.0) -> Spec:
+def rule_graph(sheet: Sheet, rules: list[ShownRule], room: Room, reach: float = 2.0) -> Spec:
     """Antecedents, rules and consequents in three columns, so that no two labels can overlap.
 
     The items stand at -1 and 1, and their labels have the room from there to `reach`.
@@ -263,14 +277,14 @@ def rule_graph(sheet: Sheet, rules: list[ShownRule], label_width: int, reach: fl
     data = [
         _curves([(left[item], middle[rule.row]) for rule in rules for item in rule.antecedent], -1),
         _curves([(middle[rule.row], right[item]) for rule in rules for item in rule.consequent], 0),
-        _item_nodes(sheet, left, -1, label_width),
-        _item_nodes(sheet, right, 1, label_width),
+        _item_nodes(sheet, left, -1, room),
+        _item_nodes(sheet, right, 1, room),
         nodes,
     ]
     headings = {"tickvals": [-1, 0, 1], "ticktext": ["If", "Rule", "Then"], "tickfont": {"color": FAINT}}
     layout = {
         "xaxis": _AXIS | headings | {"range": [-reach, reach], "showgrid": False},
         "yaxis": {"range": [1, 0], "visible": False, "fixedrange": True},
-        "height": _ROW_HEIGHT * max(len(left), len(middle), len(right), 6) + 50,
+        "height": room.height * max(len(left), len(middle), len(right), 6) + 50,
     }
     return {"data": data, "layout": layout}

@@ -16,7 +16,7 @@ from basketry.output.gathering import Sheet
 from basketry.output.labels import as_json_in_csv, shown
 from basketry.output.terminal import printable
 from basketry.report import charts
-from basketry.report.charts import ShownRule, percent
+from basketry.report.charts import Room, ShownRule, percent
 from basketry.report.summary import Summary
 from basketry.results import counted, highest
 
@@ -120,7 +120,7 @@ def _data(report: Report, in_graph: list[ShownRule]) -> dict[str, Any]:
     labels = [summary.vocabulary.labels[item] for item in top]
     place_of = {label: place for place, label in enumerate(rules.labels)}
 
-    def fitted(bar_labels: int, graph_labels: int, reach: float) -> dict[str, charts.Spec]:
+    def fitted(bar_labels: Room, graph_labels: Room, reach: float) -> dict[str, charts.Spec]:
         counts = summary.item_counts[top].tolist()
         items = charts.frequency_bars(list(map(shown, labels)), counts, summary.n_baskets, bar_labels)
         items["data"][0]["customdata"] = list(map(place_of.get, labels))
@@ -137,6 +137,6 @@ def _data(report: Report, in_graph: list[ShownRule]) -> dict[str, Any]:
         "layout": charts.BASE_LAYOUT,
         "sizes": charts.size_bars(summary.sizes, "basket"),
         "scatter": charts.rule_scatter(rules, with_points=False),
-        "wide": fitted(30, 36, 2.1),
-        "narrow": fitted(18, 15, 3.6),
+        "wide": fitted(Room(36), Room(36), 2.1),
+        "narrow": fitted(Room(20, two_lines=True), Room(15, two_lines=True), 3.6),
     }

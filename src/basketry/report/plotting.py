@@ -30,7 +30,8 @@ def plot(table: ResultTable, chart: str | None = None, *, n: int = 20, max_point
         figure.add_traces(spec["data"], rows=row, cols=1)
         figure.update_xaxes(spec["layout"]["xaxis"], fixedrange=False, row=row)
         figure.update_yaxes(spec["layout"]["yaxis"], fixedrange=False, row=row)
-    figure.update_traces(marker_colorbar={"len": heights[0] / total, "y": 1, "yanchor": "top"}, row=1)
+    beside_the_first = {"len": heights[0] / total, "y": 1, "yanchor": "top"}
+    figure.update_traces(marker_colorbar=beside_the_first, selector={"mode": "markers"}, row=1)
     figure.update_layout(charts.BASE_LAYOUT, template="none", height=total + 100, margin={"t": 50, "b": 50})
     return figure
 
@@ -38,7 +39,7 @@ def plot(table: ResultTable, chart: str | None = None, *, n: int = 20, max_point
 def _itemset_panels(table: ResultTable, n: int) -> dict[str, tuple[str, charts.Spec]]:
     sheet = gather_top([table], n, "count")
     names = [", ".join(map(shown, labels)) for labels in python_lists(sheet.items["items"], sheet.labels)]
-    bars = charts.frequency_bars(names, sheet.numbers["count"].tolist(), table.n_baskets, 48)
+    bars = charts.frequency_bars(names, sheet.numbers["count"].tolist(), table.n_baskets, charts.Room(48))
     which = f"The {n:,} most frequent of " if n < len(table) else ""
     return {
         "top": (which + table.describe(), bars),
@@ -51,5 +52,8 @@ def _rule_panels(table: ResultTable, n: int, max_points: int) -> dict[str, tuple
     which = f"The {max_points:,} with the highest lift of " if max_points < len(table) else ""
     return {
         "scatter": (which + table.describe(), charts.rule_scatter(sheet)),
-        "graph": ("The strongest rules, by lift", charts.rule_graph(sheet, charts.graph_rules(sheet, n), 32)),
+        "graph": (
+            "The strongest rules, by lift",
+            charts.rule_graph(sheet, charts.graph_rules(sheet, n), charts.Room(32)),
+        ),
     }
