@@ -23,10 +23,8 @@ MOMENT = [("retail", 10_000, 20, 1700), ("mushroom", 4000, 400, 17_000)]
 def slide(baskets, size, kind, *, growing=False, most=20_000, **threshold):
     """The microseconds of each slide, and pyfim's for mining the last window."""
     window = bk.CatsTree() if growing else bk.Window(size=size)
-    window.add_many(baskets[: size - 1])
+    window.add_many(baskets[:size])
     watch = window.watch(kind=kind, **threshold)
-    watch.changes()
-    window.add(baskets[size - 1])
     watch.changes()
     arriving, clock = baskets[size : size + most], [time.perf_counter()]
     for basket in arriving:
@@ -56,10 +54,8 @@ def against_moment(data):
 def batches(baskets, size=50_000, min_count=40):
     for batch_size in (10, 100, 1000, 10_000, 30_000):
         watched, twin = bk.Window(size=size), bk.Window(size=size)
-        watched.add_many(baskets[: size - 1])
+        watched.add_many(baskets[:size])
         watch = watched.watch(min_count=min_count, kind="closed")
-        watched.add(baskets[size - 1])
-        watch.itemsets()
         twin.add_many(baskets[:size])
         seconds = []
         for start in range(size, size + 7 * batch_size, batch_size):

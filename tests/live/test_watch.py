@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 import basketry as bk
-from basketry.live import mined, walk
+from basketry.live import index, mined, walk
 from tests.live.witness import KINDS, Witness
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -143,6 +143,15 @@ def test_a_watch_outlives_a_limit(limit, basket):
             watch.changes()
     tree.replace(basket, ["b"])
     assert watch.changes().appeared.to_dict() == {frozenset("b"): 1}
+
+
+def test_a_watch_without_room_for_its_index_mines_each_time(minings, monkeypatch):
+    monkeypatch.setattr(index, "_BYTES_PER_CELL", 2**50)
+    tree = bk.CatsTree([["a"]])
+    witness = Witness(tree, min_count=1)
+    tree.add(["a", "b"])
+    witness.check_changes(["a", "ab"])
+    assert len(minings) == 2
 
 
 def test_a_watch_outlives_an_interruption(monkeypatch):

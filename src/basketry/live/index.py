@@ -6,7 +6,7 @@ import numpy as np
 
 from basketry.jit import inlined, kernel
 from basketry.jit.machine import at
-from basketry.live.table import FULL, SetTable, entry_of
+from basketry.live.table import FULL, SetTable, entry_of, look_ahead
 from basketry.resources import Budget
 from basketry.rows import Int32s, Int64s, Rows, offsets_of
 
@@ -112,6 +112,7 @@ def add_copies(index: Index, row: int, copies: int) -> None:
 @kernel
 def _fill(index: Index, rows: Rows) -> None:
     for position in range(len(rows.counts)):
+        look_ahead(index.baskets, rows, position)
         start = rows.offsets[position]
         add_copies(
             index, row_of(index, at(rows.items, start), rows.offsets[position + 1] - start), rows.counts[position]

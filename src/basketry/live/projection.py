@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.jit import inlined
-from basketry.jit.machine import at, lowest_bit, popcount
+from basketry.jit.machine import at, bit_length, lowest_bit, popcount
 from basketry.live.index import Index
 from basketry.rows import Int32s, Int64s
 from basketry.supersets import first_at_or_after
@@ -132,17 +132,29 @@ def _held_by_others(index: Index, projection: Projection, start: int, stop: int,
 
 
 @inlined
-def others_share_an_outsider(index: Index, projection: Projection, start: int, stop: int, row: int, count: int) -> bool:
-    """Whether a run's `count` baskets other than `row` all hold some item that has no slot."""
+def _tally(index: Index, projection: Projection, row: int, copies: int) -> None:
+    for cell in range(index.baskets.offsets[row], index.baskets.offsets[row + 1]):
+        projection.tally[index.baskets.items[cell]] += copies
+
+
+@inlined
+def others_share_an_outsider(index: Index, projection: Projection, start: int, stop: int, row: int) -> bool:
+    """Whether a run's baskets other than `row`, of which there must be some, all hold an item that has no slot."""
     while not _others(projection, start, row):
         start += 1
+    while not _others(projection, stop - 1, row):
+        stop -= 1
+    # Such an item is in the first basket and in the last, which seldom have much in common.
     first = 64 * projection.groups[start].place + lowest_bit(_others(projection, start, row))
+    last = 64 * projection.groups[stop - 1].place + bit_length(_others(projection, stop - 1, row)) - 1
+    _tally(index, projection, last, 1)
+    shared = False
     for cell in range(index.baskets.offsets[first], index.baskets.offsets[first + 1]):
         item = index.baskets.items[cell]
-        possible = projection.slot_of[item] == ABSENT and index.columns[item].total >= count
-        if possible and _held_by_others(index, projection, start, stop, row, item):
-            return True
-    return False
+        if projection.tally[item] and projection.slot_of[item] == ABSENT and not shared:
+            shared = _held_by_others(index, projection, start, stop, row, item)
+    _tally(index, projection, last, -1)
+    return shared
 
 
 @inlined

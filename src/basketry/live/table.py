@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basketry.jit import inlined, kernel
-from basketry.jit.machine import at, shift_down
+from basketry.jit.machine import at, prefetch, shift_down
 from basketry.rows import Int32s, Int64s, Rows, scramble
 
 FULL = -1
+_ROWS_AHEAD = 8
 _ENTRY_BITS = 36
 _ENTRY_MASK = (1 << _ENTRY_BITS) - 1
 
@@ -67,13 +68,31 @@ def _is_entry(table: SetTable, entry: int, items: Int32s, length: int) -> bool:
 
 
 @inlined
-def entry_of(table: SetTable, items: Int32s, length: int, add: bool) -> int:
-    """The entry of the set `items[:length]`. It is -1 if the set is absent, and is not to be added or does not fit."""
+def _hash(items: Int32s, length: int) -> int:
     code = 0
     for position in range(length):
         code += scramble(items[position])
-    slots, mask = at(table.slots, 0), len(table.slots) - 1
-    slot, tag = shift_down(code, 8) & mask, code & ~_ENTRY_MASK
+    return code
+
+
+@inlined
+def _first_slot(table: SetTable, code: int) -> int:
+    return shift_down(code, 8) & len(table.slots) - 1
+
+
+@inlined
+def look_ahead(table: SetTable, rows: Rows, row: int) -> None:
+    """Start loading the slot of a row that is soon to be looked up."""
+    ahead = min(row + _ROWS_AHEAD, len(rows.counts) - 1)
+    code = _hash(at(rows.items, rows.offsets[ahead]), rows.offsets[ahead + 1] - rows.offsets[ahead])
+    prefetch(table.slots, _first_slot(table, code))
+
+
+@inlined
+def entry_of(table: SetTable, items: Int32s, length: int, add: bool) -> int:
+    """The entry of the set `items[:length]`. It is -1 if the set is absent, and is not to be added or does not fit."""
+    code, slots, mask = _hash(items, length), at(table.slots, 0), len(table.slots) - 1
+    slot, tag = _first_slot(table, code), code & ~_ENTRY_MASK
     while slots[slot]:
         entry = (slots[slot] & _ENTRY_MASK) - 1
         if slots[slot] & ~_ENTRY_MASK == tag and _is_entry(table, entry, items, length):
@@ -95,5 +114,6 @@ def entry_of(table: SetTable, items: Int32s, length: int, add: bool) -> int:
 @kernel
 def _look_up(table: SetTable, rows: Rows, add: bool, entries: Int64s) -> None:
     for row in range(len(rows.counts)):
+        look_ahead(table, rows, row)
         start = rows.offsets[row]
         entries[row] = entry_of(table, at(rows.items, start), rows.offsets[row + 1] - start, add)

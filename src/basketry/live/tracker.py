@@ -1,5 +1,7 @@
 """Follows small changes from one mined result, for as long as that is cheaper than mining again."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from basketry.errors import LimitError
@@ -15,6 +17,8 @@ _KINDS = {"all": walk.ALL, "closed": walk.CLOSED, "maximal": walk.MAXIMAL}
 # What mining again costs, in the walk's units of work: to start, for an item of a basket, and for a result.
 _MINING_START, _MINING_CELL = 500_000, 20
 _MINING_RESULT = {"all": 30, "closed": 100, "maximal": 1000}
+# Where changes are asked for, each result that is mined again must also be compared with the last report.
+_COMPARING_RESULT = 200
 _MOST_WORK_IN_A_CALL = 300_000_000
 _FIRST_SPAN, _WIDEST_SPAN = 16, 1024
 _FIRST_WIDTH, _WIDEST = 64, 1 << 14
@@ -54,14 +58,19 @@ class Tracker:
             return self._mined.results_at(self.min_count)
         return self.ledger.sets.rows(self.ledger.counts).take(self.ledger.results_at(self.min_count))
 
-    def is_worth_following(self, changes: Rows) -> bool:
-        return len(changes.counts) * self.work_per_change <= self._allowance
+    def cost_of_mining(self, *, and_comparing: bool) -> int:
+        return self._mining + and_comparing * self._comparing
 
-    def follow(self, changes: Rows, n_items: int, min_count: int) -> bool:
+    def prepare(self) -> None:
+        """Build now what the first small change would have to, if it fits in memory."""
+        with suppress(LimitError):
+            self._apply(Rows.of([[]], [0]), self._mining)
+
+    def follow(self, changes: Rows, n_items: int, min_count: int, allowance: int) -> bool:
         """Apply the changes. False means that mining again is better, and leaves only the last report usable."""
         self.n_items = n_items
         try:
-            if not self._apply(changes):
+            if not self._apply(changes, allowance):
                 return False
         except LimitError:
             return False
@@ -74,18 +83,19 @@ class Tracker:
         self._mined = self._ledger = self._index = self._projection = None
 
     def _take_measure(self, baskets: Rows, n_held: int) -> None:
-        self._allowance = _MINING_START + _MINING_CELL * len(baskets.items) + _MINING_RESULT[self._kind] * n_held
+        self._mining = _MINING_START + _MINING_CELL * len(baskets.items) + _MINING_RESULT[self._kind] * n_held
+        self._comparing = _COMPARING_RESULT * n_held
 
-    def _apply(self, changes: Rows) -> bool:
+    def _apply(self, changes: Rows, allowance: int) -> bool:
         n_changes, done, spent, span = len(changes.counts), 0, 0, _FIRST_SPAN
-        if self._index is None or self.n_items > len(self._index.columns):
+        if self._index is None or self._projection is None or self.n_items > len(self._index.columns):
             self._reindex(0)
         if self.n_items > len(self.ledger.sets.marks):
             self._ledger = self.ledger.renewed(self.n_items, self._budget, 0)
         self._mined = None
         while done < n_changes:
             assert self._index is not None and self._projection is not None
-            bounds = _KINDS[self._kind], self.floor, self.ceiling, min(self._allowance - spent, _MOST_WORK_IN_A_CALL)
+            bounds = _KINDS[self._kind], self.floor, self.ceiling, min(allowance - spent, _MOST_WORK_IN_A_CALL)
             started = done
             status, done, work = walk.follow(
                 self._index,
@@ -101,7 +111,7 @@ class Tracker:
                 # A change that was given up would have cost more than it did.
                 n_tried, work = (done - started, work) if status == walk.DONE else (done - started + 1, 3 * work)
                 self.work_per_change += (work - n_tried * self.work_per_change) / (n_tried + _FIRST_SPAN)
-                if status != walk.DONE or (n_changes - done) * self.work_per_change > self._allowance:
+                if status != walk.DONE or (n_changes - done) * self.work_per_change > allowance:
                     return False
                 span = min(2 * span, _WIDEST_SPAN, 1 + int(_MOST_WORK_IN_A_CALL / 8 / (1 + self.work_per_change)))
             elif not self._make_room(status, int(changes.offsets[done + 1] - changes.offsets[done])):

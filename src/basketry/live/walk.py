@@ -160,7 +160,7 @@ def _judge(walk: _Walk, frame: Frame, length: int) -> int:
         cover = _cover(walk, frame, entry)
         holds = cover < min(count, walk.ceiling)
     elif holds and walk.kind == CLOSED and walk.removed == walk.baskets.copies[walk.row]:
-        holds = not others_share_an_outsider(walk.baskets, walk.projection, frame.start, frame.stop, walk.row, count)
+        holds = not others_share_an_outsider(walk.baskets, walk.projection, frame.start, frame.stop, walk.row)
         walk.stack.work[0] += _RECORDING
     if holds and entry == FULL:
         entry = entry_of(ledger.sets, items, length, True)

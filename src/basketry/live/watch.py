@@ -69,7 +69,8 @@ class Watch:
         # The results at the last call of `changes`, unless the tracker's ledger has them.
         self._reported: Rows | None = _NOTHING
         self._in_step = False
-        self._catch_up()
+        self._is_asked_for_changes = False
+        self._catch_up().prepare()
 
     def __reduce__(self) -> NoReturn:
         raise InputError("A watch cannot be pickled or copied. Pickle its tree, and call watch on that.")
@@ -86,6 +87,7 @@ class Watch:
     def changes(self) -> Changes:
         """What appeared and what vanished since the last call. At the first call, everything has appeared."""
         with self._lock:
+            self._is_asked_for_changes = True
             tracker = self._catch_up()
             if self._reported is None:
                 appeared, vanished = tracker.ledger.report(tracker.min_count) or (_NOTHING, _NOTHING)
@@ -111,11 +113,12 @@ class Watch:
 
     def _work_in(self, tracker: Tracker, update: Update) -> Tracker:
         min_count, creeping = self._threshold.count_among(update.n_baskets), False
-        if not tracker.is_worth_following(update.rows):
+        allowance = tracker.cost_of_mining(and_comparing=self._is_asked_for_changes)
+        if len(update.rows.counts) * tracker.work_per_change > allowance:
             tracker.work_per_change *= _DOUBT
         elif not tracker.floor <= min_count <= tracker.ceiling:
             creeping = abs(min_count - tracker.min_count) <= max(1, margin_of(min_count))
-        elif tracker.follow(update.rows, len(update.vocabulary), min_count):
+        elif tracker.follow(update.rows, len(update.vocabulary), min_count, allowance):
             self._now = _Moment(update.vocabulary, update.n_baskets, min_count)
             return tracker
         return self._start_afresh(self._subscription.pull(restart=True), creeping)
