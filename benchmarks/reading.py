@@ -69,7 +69,9 @@ def forms(long):
     yield "pandas, long", named.to_pandas()
     yield "Polars, long", named
     yield "Arrow, lists", words.to_arrow()
-    matrix = sparse.csr_array((np.ones(long.height, bool), (long["order"].rank("dense") - 1, long["item"])))
+    matrix = sparse.csr_array(
+        (np.ones(long.height, bool), long.select(pl.col("order").rank("dense") - 1, "item").to_numpy().T)
+    )
     yield "SciPy sparse", matrix
     yield "pandas, one-hot, sparse", pd.DataFrame.sparse.from_spmatrix(matrix)
     yield "NumPy dense", (dense := matrix.toarray())

@@ -183,6 +183,7 @@ def test_a_long_file_is_grouped_on_disk_when_memory_is_short(tmp_path, monkeypat
     [
         np.array,
         lambda rows: np.array(rows, bool, order="F"),
+        lambda rows: pd.DataFrame(np.array(rows), copy=False),
         sparse.csr_matrix,
         sparse.csc_array,
         sparse.coo_array,
@@ -208,6 +209,13 @@ def test_a_matrix_of_item_ids_is_not_taken_for_one_hot():
     assert sets(ids, layout="baskets")[0] == {1, 2, 3}
     with pytest.raises(bk.InputError, match="layout='baskets'"):
         bk.read(ids)
+
+
+@pytest.mark.parametrize("stranger", [7, -3, 2**70, "7", None, 2.5, np.int64(8)])
+def test_many_integers_with_a_stranger_among_them(stranger):
+    lists = [[row % 50, row * 10**6] for row in range(20_000)]
+    lists[9000].append(stranger)
+    assert sets(lists) == sets(iter(lists)) == [set(basket) - {None} for basket in lists]
 
 
 def test_python_baskets_keep_their_labels_and_lose_their_nulls():

@@ -115,7 +115,7 @@ class Amount(Category):
         return NULL
 
     def read(self, chunk: Chunk, column: int) -> Parts:
-        amounts = chunk.numbers(column)
+        amounts = chunk.numbers(column) if chunk.has_numbers(column) else None
         if amounts is None or np.isinf(amounts).any():
             coded = chunk.coded(column)
             ids, amounts = self._items(coded, chunk.where), self._amounts(coded, chunk.where)

@@ -27,6 +27,8 @@ def is_null(value: Any) -> bool:
 
 def clean_label(label: Any) -> Label | None:
     """The label as a plain Python value, or None if it is no item."""
+    if type(label) in _PLAIN_LABELS:
+        return None if label == "" else label
     if is_null(label) or (isinstance(label, str) and not label):
         return None
     # Fine NumPy times would turn into bare integers.

@@ -154,19 +154,16 @@ class TableReader:
         ids = np.full(len(table.names), NULL, np.int32)
         ids[plan.items] = [self._reading.id_of(table.names[column]) for column in plan.items]
         pairs: list[Pairs] = []
-        n_nulls, in_words = np.zeros(chunk.n_rows, np.int32), []
-        for column in plan.items:
-            if (nonzero := chunk.nonzero(column)) is None:
-                in_words.append(column)
-                continue
-            rows, values = nonzero
+        n_nulls = np.zeros(chunk.n_rows, np.int64)
+        in_words = [column for column in plan.items if not chunk.has_numbers(column)]
+        for rows, places, values in chunk.nonzero(sorted(set(plan.items).difference(in_words))):
             if values.dtype != bool and not (present := values > 0).all():
-                if (values < 0).any():
-                    where = f"{chunk.where(int(rows[(values < 0).argmax()]))}, column {table.names[column]!r}"
-                    raise InputError(f"{where}: {not_a_flag(values[values < 0][0].item())}")
-                n_nulls[rows[~present]] += 1
-                rows = rows[present]
-            pairs.append((rows.astype(np.int32), np.full(len(rows), ids[column], np.int32)))
+                for cell in np.flatnonzero(values < 0)[:1]:
+                    where = f"{chunk.where(int(rows[cell]))}, column {table.names[places[cell]]!r}"
+                    raise InputError(f"{where}: {not_a_flag(values[cell].item())}")
+                np.add.at(n_nulls, rows[~present], 1)
+                rows, places = rows[present], places[present]
+            pairs.append((rows.astype(np.int32), ids[places]))
         for cells in chunk.cells(in_words) if in_words else ():
             marked = np.flatnonzero(self._translate("flag", cells, table, chunk))
             rows = np.searchsorted(cells.offsets, marked, "right") - 1

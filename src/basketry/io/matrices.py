@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from basketry.errors import InputError
+from basketry.io.grouping import gather
 from basketry.io.reading import Batch, Reading
-from basketry.rows import Rows
+from basketry.rows import Int64s, Rows
 
 _CELLS_PER_BATCH = 1 << 22
+_FEWEST_ROWS = 1 << 12
+_SAMPLE_ROWS = 200
 _ENOUGH_CELLS = 30
 
 
@@ -26,23 +29,38 @@ def read_matrix(matrix: Any, reading: Reading) -> Iterator[Batch]:
     return _read_sparse(matrix.tocsr(), reading)
 
 
+def nonzero_cells(matrix: np.ndarray) -> Iterator[tuple[Int64s, Int64s, np.ndarray]]:
+    """Rows, columns and values, found in the order of memory: across it is many times slower."""
+    if abs(matrix.strides[0]) < abs(matrix.strides[1]):
+        yield from ((rows, columns, values) for columns, rows, values in nonzero_cells(matrix.T))
+        return
+    width = max(matrix.shape[1], 1)
+    step = max(_CELLS_PER_BATCH // width, 1)
+    for start in range(0, len(matrix), step):
+        part = matrix[start : start + step]
+        rows, columns = np.divmod(np.flatnonzero(part if part.dtype == bool else part != 0), width)
+        yield rows + start, columns, part[rows, columns]
+
+
 def _read_dense(matrix: np.ndarray, reading: Reading) -> Iterator[Batch]:
     n_rows, width = matrix.shape
-    step = max(_CELLS_PER_BATCH // max(width, 1), 1)
-    head = matrix[:step]
+    head = matrix[:_SAMPLE_ROWS]
     if reading.options.layout is None and head.size >= _ENOUGH_CELLS and head.max() > 1 and (head > 0).mean() > 0.9:
         raise InputError(
             "This matrix has hardly any zeros, so it may list item ids. Give layout='baskets' if it does, or "
             "layout='onehot' if each column is an item and each cell its quantity."
         )
+    step = max(_CELLS_PER_BATCH // max(width, 1), _FEWEST_ROWS)
     for start in range(0, n_rows, step):
-        part = matrix[start : start + step]
-        _refuse_negative(part)
-        cells = np.flatnonzero(part if part.dtype == bool else part > 0)
-        offsets = np.searchsorted(cells, np.arange(len(part) + 1) * width)
-        counts = ~np.isnan(part).all(axis=1) if part.dtype.kind == "f" and width else np.ones(len(part))
+        part, pairs = matrix[start : start + step], []
+        n_nulls = np.zeros(len(part), np.int64)
+        for rows, columns, values in nonzero_cells(part):
+            _refuse_negative(values)
+            present = values > 0
+            np.add.at(n_nulls, rows[~present], 1)
+            pairs.append((rows[present].astype(np.int32), columns[present].astype(np.int32)))
         reading.progress.update("Reading", start / n_rows)
-        yield Batch(Rows(offsets, (cells % max(width, 1)).astype(np.int32), counts.astype(np.int64)))
+        yield Batch(Rows(*gather(pairs, len(part)), (n_nulls < max(width, 1)).astype(np.int64)))
 
 
 def _read_sparse(matrix: Any, reading: Reading) -> Iterator[Batch]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from basketry.io.keys import KeyType
 from basketry.io.labels import clean_label, not_a_label
+from basketry.io.matrices import nonzero_cells
 from basketry.io.reading import Reading
 from basketry.io.tables import SAMPLE_ROWS, Cells, Chunk, Coded, ColumnKind, Plan, Table, is_list, open_lists
 from basketry.io.texts import Texts
@@ -16,6 +17,7 @@ from basketry.rows import Int64s
 
 # Each column of each chunk costs some microseconds, so a wide frame is not cut finer than this.
 _FEWEST_ROWS = 1 << 16
+_CHEAP_COPY = 1 << 22
 
 
 def _factorized(array: Any) -> tuple[np.ndarray, Any]:
@@ -42,9 +44,17 @@ class PandasTable(Table):
         self._keys: dict[int, tuple[np.ndarray, Any]] = {}
 
     @cached_property
+    def matrix(self) -> np.ndarray | None:
+        """All the cells, if they are numbers of one type, and are few or already lie row by row."""
+        if len(set(self._types)) != 1 or not isinstance(self._types[0], np.dtype) or self._types[0].kind not in "biuf":
+            return None
+        by_rows = not self._frame.iloc[:, 0].to_numpy().flags.contiguous
+        return self._frame.to_numpy() if by_rows or self._frame.size < _CHEAP_COPY else None
+
+    @cached_property
     def arrays(self) -> list[Any]:
-        if len(set(self._types)) == 1 and isinstance(self._types[0], np.dtype) and self._types[0].kind in "biuf":
-            return list(self._frame.to_numpy().T)
+        if self.matrix is not None:
+            return list(self.matrix.T)
         return [
             column.to_numpy() if isinstance(column.dtype, np.dtype) and column.dtype.kind not in "mM" else column.array
             for _, column in self._frame.items()
@@ -119,21 +129,31 @@ class _PandasChunk(Chunk):
             else:
                 yield Cells.one_a_row(self.coded(column), column)
 
-    def numbers(self, column: int) -> np.ndarray | None:
-        if self._table.arrays[column].dtype.kind not in "biuf":
-            return None
-        array = self._array(column)
-        return array if isinstance(array, np.ndarray) else array.to_numpy(np.float64, na_value=np.nan)
+    def has_numbers(self, column: int) -> bool:
+        return self._table.arrays[column].dtype.kind in "biuf"
 
-    def nonzero(self, column: int) -> tuple[Int64s, np.ndarray] | None:
-        array = self._table.arrays[column]
-        sparse = isinstance(array, pd.arrays.SparseArray) and array.dtype.kind in "biuf"
-        if not sparse or not (pd.isna(array.fill_value) or not array.fill_value):
-            return super().nonzero(column)
-        rows = array.sp_index.to_int_index().indices
-        start, stop = np.searchsorted(rows, (self._rows.start, self._rows.stop))
-        kept = start + np.flatnonzero(array.sp_values[start:stop])
-        return rows[kept] - self._rows.start, array.sp_values[kept]
+    def numbers(self, column: int) -> np.ndarray:
+        array = self._array(column)
+        if isinstance(array, np.ndarray | pd.arrays.SparseArray):
+            return np.asarray(array)
+        return array.to_numpy(np.float64, na_value=np.nan)
+
+    def nonzero(self, columns: list[int]) -> Iterator[tuple[Int64s, Int64s, np.ndarray]]:
+        if (matrix := self._table.matrix) is not None:
+            wanted = np.isin(np.arange(matrix.shape[1]), columns)
+            for rows, places, values in nonzero_cells(matrix[self._rows]):
+                kept = wanted[places]
+                yield rows[kept], places[kept], values[kept]
+            return
+        for column in columns:
+            array = self._table.arrays[column]
+            if not isinstance(array, pd.arrays.SparseArray) or not (pd.isna(array.fill_value) or not array.fill_value):
+                yield from super().nonzero([column])
+                continue
+            rows = array.sp_index.to_int_index().indices
+            start, stop = rows.searchsorted(np.array([self._rows.start, self._rows.stop], rows.dtype))
+            stored = start + np.flatnonzero(array.sp_values[start:stop])
+            yield rows[stored] - self._rows.start, np.full(len(stored), column), array.sp_values[stored]
 
     def microseconds(self, column: int) -> Int64s | None:
         array = self._array(column)

@@ -208,10 +208,12 @@ class _PolarsChunk(Chunk):
             coded = self._table.code(lists.explode(empty_as_null=False, keep_nulls=False), column)
             yield Cells(offsets_of(lengths.to_numpy()), coded, column, lists.is_null().to_numpy())
 
-    def numbers(self, column: int) -> np.ndarray | None:
+    def has_numbers(self, column: int) -> bool:
+        dtype = self._series(column).dtype
+        return dtype.is_numeric() or dtype == pl.Boolean
+
+    def numbers(self, column: int) -> np.ndarray:
         series = self._series(column)
-        if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
-            return None
         native = series.dtype in (pl.Float32, pl.Float64)
         native |= not series.has_nulls() and (_is_integer(series.dtype) or series.dtype == pl.Boolean)
         return (series if native else series.cast(pl.Float64)).to_numpy()

@@ -81,16 +81,18 @@ class Chunk(ABC):
         """The cells of these columns, with each list opened up."""
         return (Cells.one_a_row(self.coded(column), column) for column in columns)
 
-    def numbers(self, column: int) -> np.ndarray | None:
-        """The column as an array with NaN for null, if its type is a number or a boolean."""
-        return None
+    def has_numbers(self, column: int) -> bool:
+        return False
 
-    def nonzero(self, column: int) -> tuple[Int64s, np.ndarray] | None:
-        """The rows and the values of such a column that are not 0."""
-        if (numbers := self.numbers(column)) is None:
-            return None
-        rows = np.flatnonzero(numbers)
-        return rows, numbers[rows]
+    def numbers(self, column: int) -> np.ndarray:
+        """A column that `has_numbers` or booleans, with NaN for null."""
+        raise NotImplementedError
+
+    def nonzero(self, columns: list[int]) -> Iterator[tuple[Int64s, Int64s, np.ndarray]]:
+        """The rows, the columns and the values of the cells of such columns that are not 0."""
+        for column in columns:
+            rows = np.flatnonzero((numbers := self.numbers(column)) != 0)
+            yield rows, np.full(len(rows), column), numbers[rows]
 
     def microseconds(self, column: int) -> Int64s | None:
         """The column's times, if its type is a time and none is null."""
