@@ -2,6 +2,7 @@
 
 The baskets are quest-T10-1M. Times are warm, with the file in the system's cache, and every change is synced to the
 disk. Building reads the FIMI file into a new store. Opening checks every checksum; loading also sets up the tree.
+Adding writes to the log, and a loaded tree catches up when it is next used.
 """
 
 import statistics
@@ -46,17 +47,18 @@ def updates(large: Path, small: Path, baskets: bk.Baskets) -> Iterator[tuple[Any
     costs = []
     for path in (small, large):
         with bk.Store(path) as store:
-            size, adds, removals = len(store), [], []
+            size, adds, refreshes, removals = len(store), [], [], []
+            store.refresh()
             for first in range(20_000, 20_000 + N_BATCHES * BATCH, BATCH):
                 batch = [
                     [*basket, -first]
                     for basket in bk.Baskets(baskets.rows.between(first, first + BATCH), baskets.vocabulary)
                 ]
                 adds.append(timed(partial(store.add_many, batch), 1)[0] * 1000)
-                store.refresh()
+                refreshes.append(timed(store.refresh, 1)[0] * 1000)
                 removals.append(timed(partial(store.remove_many, batch), 1)[0] * 1000)
             assert len(store) == size
-        costs.append([statistics.median(adds), statistics.mean(adds), statistics.median(removals)])
+        costs.append([statistics.median(adds), statistics.mean(adds), *map(statistics.median, (refreshes, removals))])
         yield size, *costs[-1]
     yield "larger / smaller", *(second / first for first, second in zip(*costs, strict=True))
 
@@ -71,7 +73,7 @@ def main() -> None:
         assert bk.mine(large, min_support=0.005).to_dict() == bk.mine(baskets, min_support=0.005).to_dict()
         page.table(
             f"Milliseconds for a batch of {BATCH:,} baskets, over {N_BATCHES} batches",
-            ("Baskets in the store", "Add, median", "Add, mean", "Remove, median"),
+            ("Baskets in the store", "Add, median", "Add, mean", "Tree catches up, median", "Remove, median"),
             updates(large, small, baskets),
         )
 
