@@ -26,6 +26,14 @@ def test_labels_keep_their_type_in_frames(labels):
     assert repr(sets.to_polars()["items"].to_list()) == repr(sets.to_pandas()["items"].to_list()) == repr([labels])
 
 
+@pytest.mark.parametrize("method", ["to_polars", "to_pandas", "to_dict"])
+def test_a_copy_that_the_memory_cannot_hold_is_refused(monkeypatch, method):
+    sets = bk.mine([range(18)], min_count=1)
+    monkeypatch.setattr("basketry.resources.free_memory", lambda: 2**20)
+    with pytest.raises(bk.LimitError, match="262,143 itemsets"):
+        getattr(sets, method)()
+
+
 def test_sorting():
     assert initials(SETS.sort()) == "t m j mt jmt"
     assert initials(SETS.sort("items")) == "j jmt m mt t"

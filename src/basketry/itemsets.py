@@ -37,6 +37,7 @@ class Itemsets(ResultTable):
         return labelled(self.rows, self.vocabulary)
 
     def to_dict(self) -> dict[frozenset[Label], int]:
+        self.require_room("a dict", per_row=300, per_item=55)
         with collector_paused():
             return dict(self)
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from basketry.errors import InputError
 from basketry.options import fraction, label_list, one_of, whole_number
+from basketry.resources import MIB, Budget
 from basketry.rows import Bools, Int64s, Rows
 from basketry.vocabulary import Vocabulary
 
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 Numbers = NDArray[Any]
+
+_SURELY_FITS = 16 * MIB
 
 
 class ResultTable(ABC):
@@ -162,6 +165,12 @@ class ResultTable(ABC):
             stop = bisect_left(range(n_rows), size_before(start) + size, start + 1, key=size_before)
             yield self if stop - start == n_rows else self.between(start, stop)
             start = stop
+
+    def require_room(self, copy: str, per_row: int, per_item: int) -> None:
+        """Refuse to make a copy of the table, at these bytes a row and an item, that the memory cannot hold."""
+        size = per_row * len(self) + per_item * sum(len(rows.items) for rows in self.item_columns().values())
+        if size > _SURELY_FITS:
+            Budget().require(size, f"for {copy} of {counted(len(self), self.NOUN)}", "Filter them, or write a file.")
 
     def _taken(self, positions: Int64s, ordered_by: str | None) -> Self:
         taken = self.take(positions)

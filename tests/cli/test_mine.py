@@ -47,6 +47,13 @@ def test_a_file_is_announced_and_nothing_else_is_printed(mine):
     assert back.expand().to_dict() == oracle.itemsets(BASKETS + BASKETS[:9], min_count=4)
 
 
+@pytest.mark.parametrize(("more", "complete"), [("", True), ("--min-len 2", False)])
+def test_streamed_parquet_knows_whether_it_is_complete(mine, more, complete):
+    mine(f"data.dat --min-count 4 --kind closed -o sets.parquet {more}")
+    back = bk.read_itemsets("sets.parquet")
+    assert (back.kind, back.min_count, back.complete) == ("closed", 4, complete)
+
+
 def test_a_terminal_gets_a_table_with_the_highest_counts_first(mine, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     heading, _, *rows, _, total = mine("data.dat --min-count 4")[1].splitlines()

@@ -35,7 +35,8 @@ def list_column(rows: Rows, values: pl.Series) -> pl.Series:
     # Small pieces stay in the processor's cache, and the temporary columns stay small.
     for piece in rows.pieces(_CELLS_PER_STEP):
         owners = pl.Series(np.repeat(np.arange(piece.n_rows, dtype=np.uint32), piece.lengths)).set_sorted()
-        cells = pl.DataFrame({"row": owners, "value": values.gather(piece.items.view(np.uint32))})
+        cells = pl.DataFrame({"row": owners, "item": piece.items.view(np.uint32)})
+        cells = cells.with_columns(value=pl.lit(values).gather(pl.col("item")))
         parts.append(cells.group_by("row", maintain_order=True).agg("value")["value"])
     return pl.concat(parts, rechunk=False)
 
@@ -62,6 +63,7 @@ def number_frame(table: ResultTable) -> pl.DataFrame:
 
 
 def to_polars(table: ResultTable) -> pl.DataFrame:
+    table.require_room("a Polars frame", per_row=8 + 8 * len(table.number_names()), per_item=20)
     return item_frame(table.item_columns(), table.vocabulary).hstack(number_frame(table))
 
 
@@ -70,6 +72,9 @@ def to_pandas(table: ResultTable) -> Any:
         import pandas as pd
     except ImportError as error:
         raise BasketryError("to_pandas() needs pandas: pip install pandas. to_polars() needs nothing more.") from error
+    table.require_room(
+        "a pandas frame", per_row=120 * len(table.item_columns()) + 16 * len(table.number_names()), per_item=20
+    )
     ordered, labels = in_label_order(table.item_columns(), table.vocabulary)
     with collector_paused():
         lists = {name: pd.Series(python_lists(rows, labels), dtype=object) for name, rows in ordered.items()}

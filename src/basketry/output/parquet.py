@@ -104,7 +104,14 @@ def write_parquet(tables: Iterable[ResultTable], file: BinaryIO, budget: Budget)
 
     plan: Any = register_io_source(source, schema=frames.of(first.head(0)).schema)
     with ThreadPoolExecutor(1) as pool:
-        sink = pool.submit(plan.sink_parquet, target, statistics=False, row_group_size=group_rows, metadata=metadata)
+        sink = pool.submit(
+            plan.sink_parquet,
+            target,
+            compression="snappy",
+            statistics=False,
+            row_group_size=group_rows,
+            metadata=metadata,
+        )
         try:
             for last in chain([first], tables):
                 for part in last.parts(frame_bytes, _BYTES_PER_ITEM, row_bytes):
