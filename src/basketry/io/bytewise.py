@@ -8,7 +8,8 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from basketry.jit.machine import element_address
+from basketry.jit import kernel
+from basketry.jit.machine import at, element_address, popcount
 
 Bytes = NDArray[np.uint8]
 
@@ -58,3 +59,12 @@ def bytes_between(_: Any, text: Any, position: Any, least: Any, most: Any) -> An
         return _sealed(builder, builder.bitcast(builder.icmp_unsigned("<=", above_least, span), _WORD))
 
     return types.int64(text, types.intp, types.int64, types.int64), generate
+
+
+@kernel
+def count_between(array: Bytes, size: int, least: int, most: int) -> int:
+    """How many bytes are from `least` to `most`, up to the end of the stride that holds position `size`."""
+    text, total = at(array, 0), 0
+    for base in range(0, size + 1, STRIDE):
+        total += popcount(bytes_between(text, base, least, most))
+    return total

@@ -16,7 +16,7 @@ import numpy as np
 from isal import igzip, isal_zlib
 
 from basketry.errors import InputError, LimitError
-from basketry.io.bytewise import PADDING, Bytes
+from basketry.io.bytewise import PADDING, Bytes, count_between
 from basketry.io.options import MAX_LINE_BYTES
 from basketry.io.reading import Reading
 from basketry.resources import show_size
@@ -57,6 +57,10 @@ class Block(NamedTuple):
     @property
     def array(self) -> Bytes:
         return np.frombuffer(self.text, np.uint8)
+
+    @property
+    def most_lines(self) -> int:
+        return count_between(self.array, self.size, ord("\n"), ord("\r"))
 
 
 def after_last_line(text: bytearray, size: int) -> int:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.errors import InputError
-from basketry.io.bytewise import STRIDE, ZERO, Bytes, bytes_between, word_at
+from basketry.io.bytewise import STRIDE, ZERO, Bytes, bytes_between, count_between, word_at
 from basketry.io.files import Block, File
 from basketry.io.integers import SMALL, IntegerIds, Packed
 from basketry.io.labels import clean_text
 from basketry.io.reading import Batch, Reading
-from basketry.io.repeats import as_sets
+from basketry.io.repeats import as_sets, trimmed
 from basketry.jit import inlined, kernel, subroutine
 from basketry.jit.machine import at, lowest_bit, popcount, shift_down
 from basketry.resources import parallel_map
@@ -79,8 +79,9 @@ def not_an_integer(word: bytes) -> InputError:
 
 
 def _parse_block(block: Block) -> _Parsed:
-    most = block.size // 2 + 2
-    offsets, out = np.empty(most + 1, np.int64), Packed(np.empty(most, np.int32), np.empty(most, np.int64), 0)
+    most_rows = block.most_lines
+    most = min(count_between(block.array, block.size, _TAB, _SPACE), block.size // 2 + 1)
+    offsets, out = np.empty(most_rows + 2, np.int64), Packed(np.empty(most, np.int32), np.empty(most, np.int64), 0)
     n_rows, n_lines, n_large, fault = _parse(block.array, block.size, offsets, out)
     names: dict[int, str] = {}
     if fault != _NO_FAULT:
@@ -94,7 +95,7 @@ def _parse_block(block: Block) -> _Parsed:
         return _Parsed(
             offsets, out, False, n_lines, names, (len(block.text[: fault + 1].splitlines()) - 1, bytes(word))
         )
-    offsets, cells = offsets[: n_rows + 1].copy(), out.cells[: offsets[n_rows]]
+    offsets, cells = trimmed(offsets, n_rows + 1), trimmed(out.cells, offsets[n_rows])
     ascending, bound = _survey(offsets, cells)
     if not ascending and not n_large:
         offsets, cells, _ = as_sets(offsets, cells, bound)

@@ -7,11 +7,15 @@ from basketry.jit.machine import at
 from basketry.rows import Int32s, Int64s, Rows
 
 
+def trimmed(array: np.ndarray, size: int) -> np.ndarray:
+    """The start of an array, copied if it would keep much more alive than its `nbytes` tells."""
+    return array[:size] if 5 * size >= 4 * len(array) else array[:size].copy()
+
+
 def as_sets(offsets: Int64s, items: Int32s, n_items: int, counts: Int64s | None = None) -> Rows:
     """Rows without repeated or negative ids. It takes over both arrays, and changes them in place."""
     size = _drop_repeats(offsets, items, np.zeros(n_items + 1, np.int32))
-    kept = items[:size] if 2 * size > len(items) else items[:size].copy()
-    return Rows(offsets, kept, np.ones(len(offsets) - 1, np.int64) if counts is None else counts)
+    return Rows(offsets, trimmed(items, size), np.ones(len(offsets) - 1, np.int64) if counts is None else counts)
 
 
 @kernel

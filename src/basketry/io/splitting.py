@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketry.io.bytewise import STRIDE, ZERO, Bytes, bytes_between
+from basketry.io.bytewise import STRIDE, ZERO, Bytes, bytes_between, count_between
 from basketry.io.files import Block, after_last_line
 from basketry.io.labels import clean_text
 from basketry.io.texts import Texts
@@ -53,9 +53,10 @@ class Grid(NamedTuple):
 
 def split_block(block: Block, separator: int) -> tuple[Grid, int, bool]:
     """The block's rows, its number of lines, and whether a quote is left open. Then both stop before that row."""
-    # Untouched pages cost nothing, so the arrays are sized for the worst case.
-    cells = Texts(block.array, np.empty(block.size + 2, np.int64), np.empty(block.size + 2, np.int64))
-    grid = Grid(cells, *(np.empty(block.size // 2 + 3, np.int64) for _ in range(4)))
+    most_rows = block.most_lines
+    most_cells = most_rows + count_between(block.array, block.size, separator, separator)
+    cells = Texts(block.array, np.empty(most_cells, np.int64), np.empty(most_cells, np.int64))
+    grid = Grid(cells, *(np.empty(most_rows + 1, np.int64) for _ in range(4)))
     n_rows, n_lines, left_open = _split(grid, block.size, separator)
     return grid.first_rows(n_rows), n_lines, left_open
 
