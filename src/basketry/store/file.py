@@ -255,9 +255,7 @@ class StoreFile:
                     "A higher timeout waits longer."
                 )
             case sqlite3.SQLITE_NOTADB:
-                return InputError(
-                    f"{self.name} is not a basketry store, or is damaged. It was left as it is."
-                )
+                return InputError(f"{self.name} is not a basketry store, or is damaged. It was left as it is.")
             case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
                 return InputError(f"Cannot open {self.name}. Check that its folder exists, and its permissions.")
             case sqlite3.SQLITE_READONLY:
