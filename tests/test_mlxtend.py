@@ -186,3 +186,9 @@ def test_counts_are_recovered_from_supports(n_baskets, told):
         supports = np.array([10, 7, 7]) * unit / n_baskets
         itemsets = pd.DataFrame({"support": supports, "itemsets": map(frozenset, ["p", "q", "pq"])})
         assert sorted(ours.association_rules(itemsets, told, min_threshold=0.7)["confidence"]) == [0.7, 1]
+
+
+def test_a_subset_rarer_than_its_superset_is_refused():
+    itemsets = pd.DataFrame({"support": [0.2, 0.5, 0.4], "itemsets": map(frozenset, ["p", "q", "pq"])})
+    with pytest.raises(KeyError, match="below that of the whole rule"):
+        ours.association_rules(itemsets)

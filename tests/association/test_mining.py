@@ -76,6 +76,22 @@ def test_weighted_baskets_by_every_algorithm(algorithm, options):
     assert as_dict(found) == rules_oracle.rules(baskets, weights=weights, **options)
 
 
+@pytest.mark.parametrize("algorithm", ["auto", "feline"])
+@pytest.mark.parametrize(
+    "options", [{"min_count": 3, "exclude": [2]}, {"min_count": 2, "consequent": [9]}, {"top_k": 40}]
+)
+def test_trees_windows_and_stores_are_sources(tmp_path, algorithm, options):
+    baskets = random_baskets(14, 120, 15, 6)
+    expected = rules_oracle.rules(baskets, **options)
+    with bk.Store(tmp_path / "baskets.db") as store:
+        for holder in (bk.CatsTree(), bk.Window(size=120), store):
+            holder.add_many(baskets)
+            found = bk.rules(holder, algorithm=algorithm, **options)
+            holder.add([77, 78])
+            assert as_dict(found) == expected
+            assert as_dict(found.non_redundant()) == rules_oracle.non_redundant(expected)
+
+
 @pytest.mark.parametrize(
     ("baskets", "options", "expected"),
     [
@@ -141,6 +157,8 @@ def test_itemsets_that_hold_their_subsets_give_their_rules(options):
         ({"min_lift": -1}, "min_lift"),
         ({"max_consequent_len": 0}, "max_consequent_len"),
         ({"measures": ["levrage"]}, "Did you mean leverage"),
+        ({"min_confidense": 1}, "Did you mean min_confidence"),
+        ({"layout": "long"}, "basketry.read"),
         ({"algorithm": "apriori"}, "feline"),
         *(({name: "mlk"}, "Did you mean 'milk'") for name in ("antecedent", "consequent", "include", "exclude")),
     ],
@@ -217,7 +235,7 @@ def test_baskets_and_itemsets_can_wait_on_disk(monkeypatch, options):
 
 
 @pytest.mark.parametrize("extension", ["parquet", "jsonl", "csv"])
-@pytest.mark.parametrize("scale", [1, 10**9 + 7, 10**13 + 3])
+@pytest.mark.parametrize("scale", [1, 10**9 + 7, 10**15 + 3])
 def test_rules_read_back_whole(tmp_path, extension, scale):
     baskets = bk.read(random_baskets(12, 90, 12, 6), weight=[scale, scale + 1, 2 * scale] * 30)
     found = bk.rules(

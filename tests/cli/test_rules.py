@@ -84,4 +84,6 @@ def test_recommendations_for_orders(folder, key, extension):
     assert run(f"recommend rules.csv orders.csv {key} --item product -o next.{extension}".split()) == 0
     if extension == "csv":
         (row,) = csv.DictReader((folder / "next.csv").read_text(encoding="utf-8-sig").splitlines())
-        assert ("A7" in row["basket"], row["item"], row["consequent"]) == (True, "22", "[22]")
+        assert (row["item"], row["consequent"]) == ("22", "[22]")
+        keys = {name: value for name, value in row.items() if name.startswith("basket")}
+        assert keys == ({"basket_order": "A7", "basket_shop": "north"} if "shop" in key else {"basket": "A7"})

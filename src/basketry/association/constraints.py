@@ -1,8 +1,10 @@
 """Which rules a call asks for, checked once. Nothing here loads Numba or reads data."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+import difflib
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, fields
 from numbers import Real
+from typing import Any
 
 from basketry.errors import InputError
 from basketry.options import Selection, fraction, label_list, whole_number
@@ -25,6 +27,16 @@ class Constraints:
     max_len: int | None = None
     include: tuple[Hashable, ...] = ()
     exclude: tuple[Hashable, ...] = ()
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Constraints":
+        """From a caller's keywords, where None asks for the default."""
+        known = [field.name for field in fields(cls)]
+        for name in options.keys() - known:
+            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0.75)
+            hint = f"Did you mean {nearest[0]}?" if nearest else "Options for reading go to basketry.read."
+            raise InputError(f"{name} is not an option for rules. {hint}")
+        return cls(**{name: value for name, value in options.items() if value is not None})
 
     def __post_init__(self) -> None:
         selection = Selection("all", self.min_len, self.max_len, self.include, self.exclude)

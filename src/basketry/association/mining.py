@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, get_args
+from typing import Any, Never, get_args
 
 from basketry.association.constraints import Constraints
 from basketry.association.index import BYTES_PER_ITEMSET, MOST_ITEMSETS, CountIndex
@@ -50,14 +50,15 @@ def rules(
     memory_limit: int | str | Budget | None = None,
     max_results: int | None = None,
     progress: bool | None = None,
+    **unknown: Never,
 ) -> Rules:
     """The association rules of any source of baskets, or of `Itemsets`, which need no threshold.
 
     The thresholds apply to the baskets that hold both sides. `antecedent` and `consequent` are the items allowed on
     that side. `min_len`, `max_len`, `include` and `exclude` speak of both sides together. `measures` adds columns.
     """
-    options = dict(locals())
-    with _derivation(**options) as derivation:
+    options = {name: value for name, value in locals().items() if name != "unknown"}
+    with _derivation(**options, **unknown) as derivation:
         return derivation.collect()
 
 
@@ -142,7 +143,9 @@ def _derivation(
         max_results = whole_number(max_results, "max_results", least=0)
     one_of(algorithm, "algorithm", get_args(Algorithm))
     with Progress(progress) as bar, Scratch() as scratch:
-        call = Call(Constraints(**constraints), algorithm, thread_count(threads), Budget.of(memory_limit), bar, scratch)
+        call = Call(
+            Constraints.of(constraints), algorithm, thread_count(threads), Budget.of(memory_limit), bar, scratch
+        )
         most = call.budget.available() // (BYTES_PER_ITEMSET if streamed else _BYTES_PER_HELD_ITEMSET)
         most = max(1, min(most, MOST_ITEMSETS, max(MAX_STREAMED_RESULTS, max_results or 0) if streamed else most))
         try:

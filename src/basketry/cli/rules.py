@@ -116,7 +116,12 @@ def recommend(
         raise InputError("The rules and the baskets cannot both come from standard input.")
     out.check([rules, *data.sources])
 
+    import polars as pl
+
     from basketry.output.reading import read_rules
 
     options = resources.options()
-    out.write_frame(read_rules(rules).recommend(data.source(), k, by=by, **options), "recommendations")
+    frame = read_rules(rules).recommend(data.source(), k, by=by, **options)
+    if frame["basket"].dtype == pl.Struct:
+        frame = frame.unnest("basket", separator="_")
+    out.write_frame(frame, "recommendations")
