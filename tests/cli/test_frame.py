@@ -90,6 +90,7 @@ def test_the_memory_limit_bounds_the_whole_process(endless, arguments):
     [
         ("Raise min_count, or pass layout='long'.", "Raise --min-count, or pass --layout 'long'."),
         ("Pass ignore=['a', \"b's\"].", "Pass --ignore 'a' --ignore \"b's\"."),
+        ("Give basket='id', item='name'.", "Give --basket 'id' --item 'name'."),
         ("Pass header=False.", "Pass --no-header."),
         ("'min_count' is not in data/top_k.csv.", "'min_count' is not in data/top_k.csv."),
     ],

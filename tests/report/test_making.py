@@ -55,6 +55,15 @@ def test_the_summary_is_of_the_baskets_that_were_mined(tmp_path):
     assert left_out["wide"]["items"]["data"][0]["x"] == never_there["wide"]["items"]["data"][0]["x"]
 
 
+def test_mistakes_are_explained(tmp_path):
+    with pytest.raises(bk.InputError, match="these are itemsets"):
+        write_report(bk.mine(BASKETS, min_count=9), tmp_path / "a.html", **OPTIONS)
+    with pytest.raises(bk.InputError, match="colour is not an option"):
+        write_report(BASKETS, tmp_path / "a.html", colour="red", **OPTIONS)
+    with pytest.raises(bk.InputError, match="must be text or a Path"):
+        write_report(BASKETS, None, **OPTIONS)
+
+
 def test_the_source_is_never_overwritten(source):
     with pytest.raises(bk.InputError, match="also an input"):
         write_report(source, source, **OPTIONS)

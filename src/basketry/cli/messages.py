@@ -22,6 +22,7 @@ _PYTHON_WORDS = re.compile(
 
 _QUOTED = "'[^']*'|\"[^\"]*\""
 _LISTED = re.compile(rf"(--[a-z-]+) \[((?:{_QUOTED})(?:, (?:{_QUOTED}))*)\]")
+_COMMA_BETWEEN_OPTIONS = re.compile(rf"(--[a-z-]+ (?:{_QUOTED})), (?=--)")
 
 
 def _repeated(match: re.Match[str]) -> str:
@@ -38,6 +39,7 @@ def _as_option(match: re.Match[str]) -> str:
 def in_command_line_words(message: str) -> str:
     """`min_count` becomes `--min-count`, and `kind='closed'` becomes `--kind 'closed'`."""
     spelled = _LISTED.sub(_repeated, _PYTHON_WORDS.sub(_as_option, message))
+    spelled = _COMMA_BETWEEN_OPTIONS.sub(r"\1 ", spelled)
     return spelled.replace("--header True", "--header").replace("--header False", "--no-header")
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from basketry.errors import BasketryError, InputError, LimitError
-from basketry.output.formats import Destination, is_compressed
+from basketry.output.formats import Destination, is_compressed, path_text
 
 _DESCRIPTOR_FOLDERS = ("/dev/fd", "/proc/self/fd")
 _MOST_LINKS = 40
@@ -66,7 +66,7 @@ def _explained(error: OSError, path: str) -> BasketryError:
 
 def check_destination(destination: Destination, inputs: Iterable[str] = ()) -> None:
     """Raise if the destination cannot be written, or is one of the inputs. Those are paths, globs or `-`."""
-    path = os.path.expanduser(destination)
+    path = path_text(destination)
     try:
         target = _file_to_replace(path)
         written = _status(path) if target else None
@@ -127,7 +127,7 @@ def replacing(destination: Destination) -> Iterator[BinaryIO]:
 
     `-` is standard output, and a name that ends in `.gz` is compressed.
     """
-    path = os.path.expanduser(destination)
+    path = path_text(destination)
     try:
         with _opened(path) as file:
             if is_compressed(path):

@@ -14,18 +14,24 @@ BINARY_FORMATS = ("parquet", "xlsx")
 _BY_EXTENSION = {f".{name}": name for name in FORMATS[1:]} | {".ndjson": "jsonl", ".dat": "fimi", ".txt": "fimi"}
 
 
+def path_text(path: Destination) -> str:
+    """With `~` expanded."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"The path must be text or a Path, not {path!r:.60}.")
+    return os.path.expanduser(path)
+
+
 def is_compressed(path: Destination) -> bool:
     return PurePath(path).suffix.lower() == ".gz"
 
 
 def format_of(path: Destination, format: str | None = None) -> str:
     """`format`, else the one that the extension names."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"The path must be text or a Path, not {path!r}.")
+    path = path_text(path)
     name = PurePath(PurePath(path).stem if is_compressed(path) else path)
     if format is None and name.suffix.lower() not in _BY_EXTENSION:
         raise InputError(
-            f"The name {os.fspath(path)!r} does not say which format is meant. End it with one of "
+            f"The name {path!r} does not say which format is meant. End it with one of "
             f"{', '.join(_BY_EXTENSION)}, or pass format=..."
         )
     return _BY_EXTENSION[name.suffix.lower()] if format is None else one_of(format, "format", FORMATS)

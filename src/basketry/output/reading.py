@@ -19,7 +19,7 @@ from basketry.io.files import File, open_file
 from basketry.io.options import ReadOptions
 from basketry.itemsets import Itemsets
 from basketry.options import MAX_COUNT, Kind, whole_number
-from basketry.output.formats import Destination
+from basketry.output.formats import Destination, path_text
 from basketry.output.parquet import FACTS_KEY, LABELS_AS_JSON
 from basketry.results import Numbers, ResultTable
 from basketry.rows import Int64s, Rows, offsets_of
@@ -61,10 +61,8 @@ def read_rules(path: Destination, *, n_baskets: int | None = None, encoding: str
 
 
 def _read(kind: type[Table], path: Destination, encoding: str | None, given: dict[str, Any]) -> Table:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"The path must be text or a Path, not {path!r:.60}.")
     encoding = ReadOptions(encoding=encoding).encoding
-    name = os.path.expanduser(path)
+    name = path_text(path)
     with ExitStack() as stack:
         file = None if os.path.isdir(name) else stack.enter_context(open_file(name))
         try:

@@ -1,11 +1,12 @@
 """From a source to a report: one pass for the summary, and a stream of rules of which the top are kept."""
 
+import inspect
 import os
 from dataclasses import replace
 from typing import Any
 
 from basketry.association.measures import measure_name
-from basketry.association.mining import stream_rules
+from basketry.association.mining import rules, stream_rules
 from basketry.association.table import Rules
 from basketry.errors import InputError
 from basketry.io.files import expand
@@ -20,7 +21,7 @@ from basketry.progress import Progress
 from basketry.report.page import Report, render
 from basketry.report.summary import summarise
 from basketry.resources import MIB, Budget
-from basketry.results import counted
+from basketry.results import ResultTable, counted
 
 # Files above this share of the memory are read twice and never held. Packed ones can grow a hundredfold.
 _HELD_SHARE = 1 / 200
@@ -50,6 +51,10 @@ def write_report(
     The other options are those of `basketry.rules`. Of more than `max_rules` rules, the report keeps those that are
     highest in the measure `rank_by`, and says so.
     """
+    if isinstance(source, ResultTable):
+        raise InputError(f"A report describes baskets, and these are {source.NOUN}. Give their source, or use plot().")
+    for name in options.keys() - inspect.signature(rules).parameters.keys():
+        raise InputError(f"{name} is not an option for a report. Options for reading go to basketry.read.")
     Threshold(*map(options.get, ("min_support", "min_count", "top_k")))
     max_rules, rank_by = whole_number(max_rules, "max_rules"), rank_by if rank_by == "count" else measure_name(rank_by)
     if rank_by == "fisher_p":
@@ -106,13 +111,13 @@ def _title(paths: list[str]) -> str:
     return f"What goes together in {os.path.basename(paths[0])}{more}"
 
 
-def _settings(rules: Rules, options: dict[str, Any]) -> list[str]:
-    least = f"in {rules.min_count:,} or more baskets"
+def _settings(model: Rules, options: dict[str, Any]) -> list[str]:
+    least = f"in {model.min_count:,} or more baskets"
     if options.get("min_support") is not None:
         least = f"support ≥ {100 * options['min_support']:g}% ({least})"
     return [
         least,
-        f"confidence ≥ {100 * rules.min_confidence:g}%",
+        f"confidence ≥ {100 * model.min_confidence:g}%",
         *(text.format(options[name]) for name, text in _LIMITS.items() if options.get(name) is not None),
         *(f"{text}: {', '.join(map(shown, options[name]))}" for name, text in _ITEM_LISTS.items() if options.get(name)),
         *([f"{counted(len(options['without']), 'baskets')} left out"] if options.get("without") else []),
