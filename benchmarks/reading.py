@@ -2,7 +2,8 @@
 
 The first table times a warm `bk.read` of the same seeded Quest baskets (mean length 10, 1,000 items) in each form, as
 the median of three runs. The last column is the time of a plain Python loop over the FIMI file, divided by ours.
-The other tables run each side once in a new process, from before its imports to its result, with kernels on disk.
+The other tables run each side once in a new process, with kernels already on disk. The peer reads only the
+two columns that it needs.
 `--quick` uses a tenth of the data.
 """
 
@@ -93,35 +94,44 @@ def reading_times(n_baskets):
         yield name, seconds * 1e3, rate, long.height / seconds / 1e6, loop_seconds / seconds
 
 
-def measured(code):
-    (seconds, result), peak = in_fresh_process(
-        f"import time\nstarted = time.perf_counter()\n{code}\nresult = [time.perf_counter() - started, result]\n"
-    )
-    return seconds, peak / MIB, result
+def measured(imports, work):
+    """Seconds and peak MiB of a new process, the same less what its imports took, and the result."""
+    (whole, working, imported, result), peak = in_fresh_process(f"""
+import time, psutil
+started = time.perf_counter()
+{imports}
+ready, imported = time.perf_counter(), psutil.Process().memory_info().rss
+{work}
+result = [time.perf_counter() - started, time.perf_counter() - ready, imported, result]
+""")
+    return whole, peak / MIB, working, (peak - imported) / MIB, result
 
 
 def file_to_rules():
     path, min_count = DATA / "real" / "online_retail.csv.gz", 100 if SCALE == 1 else 400
-    ours = f"""
-import basketry as bk
-baskets = bk.read({str(path)!r}, basket="InvoiceNo", item="StockCode")
-result = len(bk.rules(baskets, min_count={min_count}, min_confidence=0.5))"""
-    theirs = f"""
+    ours = (
+        "from basketry import read, rules",
+        f"""
+baskets = read({str(path)!r}, basket="InvoiceNo", item="StockCode")
+result = len(rules(baskets, min_count={min_count}, min_confidence=0.5))""",
+    )
+    their_imports = """
 import pandas as pd
 from mlxtend.frequent_patterns import association_rules, fpgrowth
-from mlxtend.preprocessing import TransactionEncoder
+from mlxtend.preprocessing import TransactionEncoder"""
+    their_work = f"""
 orders = pd.read_csv({str(path)!r}, usecols=["InvoiceNo", "StockCode"], dtype=str)
 lists = orders.groupby("InvoiceNo")["StockCode"].agg(list)
 encoder = TransactionEncoder()
 table = pd.DataFrame(encoder.fit_transform(lists), columns=encoder.columns_)
 found = fpgrowth(table, min_support=({min_count} - 0.5) / len(table), use_colnames=True)
 result = len(association_rules(found, metric="confidence", min_threshold=0.5 - 1e-9))"""
-    measured(ours)
-    us, them = measured(ours), measured(theirs)
-    assert us[2] == them[2], (us, them)
+    measured(*ours)
+    us, them = measured(*ours), measured(their_imports, their_work)
+    assert us[-1] == them[-1], (us, them)
     yield "basketry", *us
     yield "pandas and mlxtend's fpgrowth", *them
-    yield "their figure divided by ours", them[0] / us[0], them[1] / us[1], ""
+    yield "their figure divided by ours", *(theirs / mine for theirs, mine in zip(them[:-1], us[:-1], strict=True)), ""
 
 
 def long_parquet():
@@ -146,12 +156,13 @@ def long_parquet():
 
     for scattered in (False, True):
         with saved("long.parquet", partial(write, scattered)) as path:
-            seconds, peak, found = measured(f"""
-import basketry as bk
-from basketry.resources import Budget
+            seconds, peak, _, _, found = measured(
+                "import basketry as bk\nfrom basketry.resources import Budget",
+                f"""
 budget = Budget("{2048 if SCALE == 1 else 512}MiB", whole_process=True)
 found = bk.mine({str(path)!r}, min_support=0.001, kind="closed", memory_limit=budget)
-result = [len(found), sum(found.to_dict().values())]""")
+result = [len(found), sum(found.to_dict().values())]""",
+            )
         assert found == expected, (found, expected)
         yield "scattered over the file" if scattered else "together", n_copies * one.height, seconds, peak, found[0]
 
@@ -163,7 +174,7 @@ def main():
         page.table(f"{n_baskets:,} baskets", header, reading_times(n_baskets))
     page.table(
         "Online Retail, from the gzip file to rules at min count 100 and confidence 0.5",
-        ["", "Seconds", "Peak MiB", "Rules"],
+        ["", "Seconds", "Peak MiB", "Seconds after imports", "MiB added after imports", "Rules"],
         file_to_rules(),
     )
     page.table(

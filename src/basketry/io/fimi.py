@@ -13,8 +13,8 @@ from basketry.io.integers import SMALL, IntegerIds, Packed
 from basketry.io.labels import clean_text
 from basketry.io.reading import Batch, Reading
 from basketry.io.repeats import as_sets, trimmed
-from basketry.jit import inlined, kernel, subroutine
-from basketry.jit.machine import at, lowest_bit, popcount, shift_down
+from basketry.jit import kernel, subroutine
+from basketry.jit.machine import Pointer, at, lowest_bit, popcount, shift_down
 from basketry.resources import parallel_map
 from basketry.rows import Int32s, Int64s, Rows
 
@@ -24,6 +24,7 @@ _ITEM_NAME = re.compile(rb"@ITEM=(-?\d{1,19})=(.*)")
 _TAB, _NEWLINE, _RETURN, _SPACE, _MINUS, _NOUGHT, _NINE = b"\t\n\r -09"
 _LEAST = -(2**63)
 _NO_FAULT = -1
+_WAITING_WORDS = 512
 _SMALL_DIGITS = len(str(SMALL - 1))
 # Of the bytes that a file may hold, only digits have this bit.
 _DIGIT_BITS = 0x1010101010101010
@@ -82,13 +83,14 @@ def _parse_block(block: Block) -> _Parsed:
     most_rows = block.most_lines
     most = min(count_between(block.array, block.size, _TAB, _SPACE), block.size // 2 + 1)
     offsets, out = np.empty(most_rows + 2, np.int64), Packed(np.empty(most, np.int32), np.empty(most, np.int64), 0)
-    n_rows, n_lines, n_large, fault = _parse(block.array, block.size, offsets, out)
+    waiting = np.empty(2 * (_WAITING_WORDS + STRIDE), np.int64)
+    n_rows, n_lines, n_large, fault = _parse(block.array, block.size, offsets, out, waiting)
     names: dict[int, str] = {}
     if fault != _NO_FAULT:
         for comment in COMMENT.finditer(bytes(block.text), 0, block.size):
             block.text[comment.start() : comment.end()] = b" " * len(comment[0])
             names |= item_name(comment[0])
-        n_rows, n_lines, n_large, fault = _parse(block.array, block.size, offsets, out)
+        n_rows, n_lines, n_large, fault = _parse(block.array, block.size, offsets, out, waiting)
     if fault != _NO_FAULT:
         start = max(block.text.rfind(blank, 0, fault) for blank in b" \t\r\n") + 1
         word = re.split(rb"[ \t\r\n]", block.text[start : start + 80])[0]
@@ -102,17 +104,32 @@ def _parse_block(block: Block) -> _Parsed:
     return _Parsed(offsets, Packed(cells, out.large[:n_large], bound), not n_large, n_lines, names, None)
 
 
-@inlined
-def _short_number(word: int, n_digits: int) -> int:
-    """The number in the first bytes of a word. Each step joins neighbours: into 2 digits, then 4, then 8."""
-    digits = (word << (-8 * n_digits & 63)) & 0x0F0F0F0F0F0F0F0F
-    pairs = shift_down(digits * (10 << 8 | 1), 8) & 0x00FF00FF00FF00FF
-    fours = shift_down(pairs * (100 << 16 | 1), 16) & 0x0000FFFF0000FFFF
-    return shift_down(fours * (10000 << 32 | 1), 32)
+@subroutine
+def _convert_short(words: Pointer, cells: Pointer, n_values: int) -> bool:
+    """Give each cell the number that its word starts with, or -1 unless that is small. Returns whether all were.
+
+    It has no branch, so it runs on several words at once.
+    """
+    n_others = 0
+    for cell in range(n_values):
+        word = words[cell]
+        others = ~word & _DIGIT_BITS
+        small = (others & 0xFF == 0) & (others << (56 - 8 * _SMALL_DIGITS) != 0)
+        # Move the first byte that is no digit up to the top, and then out.
+        shift = 32 * (others << 32 != 0)
+        shift += 16 * (others << (shift + 16) != 0)
+        shift += 8 * (others << (shift + 8) != 0)
+        digits = (word << shift << 8) & 0x0F0F0F0F0F0F0F0F
+        # Each step joins neighbours: into 2 digits, then 4, then 8.
+        pairs = (digits * 10 + shift_down(digits, 8)) & 0x00FF00FF00FF00FF
+        fours = (pairs * 100 + shift_down(pairs, 16)) & 0x0000FFFF0000FFFF
+        cells[cell] = (fours & 0xFFFF) * 10000 + shift_down(fours, 32) if small else -1
+        n_others += not small
+    return n_others == 0
 
 
 @subroutine
-def _any_number(text: Bytes, start: int) -> tuple[int, bool]:
+def _any_number(text: Pointer, start: int) -> tuple[int, bool]:
     """The number at `start`, and whether it fits 64 bits. It is summed below zero, where there is more room."""
     negative = text[start] == _MINUS
     position, total = start + negative, 0
@@ -127,14 +144,33 @@ def _any_number(text: Bytes, start: int) -> tuple[int, bool]:
     return -total, total != _LEAST
 
 
+@subroutine
+def _convert_others(
+    text: Pointer, places: Pointer, out: Packed, first: int, stop: int, n_large: int
+) -> tuple[int, int]:
+    """Returns the new number of large values, and the position of a number that does not fit."""
+    for cell in range(first, stop):
+        if out.cells[cell] < 0:
+            start = places[cell - first]
+            value, fits = _any_number(text, start)
+            if not fits:
+                return n_large, start
+            if not 0 <= value < SMALL:
+                out.large[n_large], value = value, ~n_large
+                n_large += 1
+            out.cells[cell] = value
+    return n_large, _NO_FAULT
+
+
 @kernel
-def _parse(array: Bytes, size: int, offsets: Int64s, out: Packed) -> tuple[int, int, int, int]:
+def _parse(array: Bytes, size: int, offsets: Int64s, out: Packed, waiting: Int64s) -> tuple[int, int, int, int]:
     """Returns the numbers of rows, of lines and of large values, and the position of the first bad byte.
 
     Each stride of text becomes bit masks, so the loops turn once for a number or a line, and never for a byte.
+    Until it is converted, a number has its first bytes in one half of `waiting`, and its position in the other.
     """
-    text, ends, cells = at(array, 0), at(offsets, 0), at(out.cells, 0)
-    n_values = n_large = n_rows = n_lines = row_start = in_number = after_return = ends[0] = ZERO
+    text, ends, words, places = at(array, 0), at(offsets, 0), at(waiting, 0), at(waiting, len(waiting) // 2)
+    n_values = n_done = n_large = n_rows = n_lines = row_start = in_number = after_return = ends[0] = ZERO
     for base in range(0, size + 1, STRIDE):
         minuses = bytes_between(text, base, _MINUS, _MINUS)
         written = bytes_between(text, base, _NOUGHT, _NINE) | minuses
@@ -155,19 +191,15 @@ def _parse(array: Bytes, size: int, offsets: Int64s, out: Packed) -> tuple[int, 
             breaks &= breaks - 1
         while starts:
             start = base + lowest_bit(starts)
-            word = word_at(text, start)
-            n_digits = lowest_bit(~word & _DIGIT_BITS) >> 3
-            value = _short_number(word, n_digits)
-            if not 0 < n_digits <= _SMALL_DIGITS:
-                value, fits = _any_number(text, start)
-                if not fits:
-                    return n_rows, n_lines, n_large, start
-                if not 0 <= value < SMALL:
-                    out.large[n_large], value = value, ~n_large
-                    n_large += 1
-            cells[n_values] = value
+            words[n_values - n_done], places[n_values - n_done] = word_at(text, start), start
             n_values += 1
             starts &= starts - 1
+        if n_values - n_done >= _WAITING_WORDS or base + STRIDE > size:
+            if not _convert_short(words, at(out.cells, n_done), n_values - n_done):
+                n_large, fault = _convert_others(text, places, out, n_done, n_values, n_large)
+                if fault != _NO_FAULT:
+                    return n_rows, n_lines, n_large, fault
+            n_done = n_values
     return n_rows, n_lines, n_large, _NO_FAULT
 
 
