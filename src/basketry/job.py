@@ -46,6 +46,7 @@ class Job:
         self._source, self._without = source, without
         self._algorithm = one_of(algorithm, "algorithm", get_args(Algorithm))
         self._feline: Any = None
+        self._may_drain = False
 
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
@@ -87,7 +88,9 @@ class Job:
         """No selected itemset has a higher count."""
         return int(self._held.n_baskets if self._included else self.item_counts.max(initial=0))
 
-    def run(self, min_count: int, *, in_order: bool = True) -> Run:
+    def run(self, min_count: int, *, in_order: bool = True, last: bool = False) -> Run:
+        """The `last` run may free the baskets as it goes."""
+        self._may_drain = last and self._held is not self._source
         ranking = Ranking.of(self.item_counts, min_count)
         # The included items get the ranks after the last.
         item_ids = np.concatenate((ranking.items, np.array(self._included, np.int32)))
@@ -117,7 +120,7 @@ class Job:
         elif held.batches.in_memory:
             if self._algorithm == "auto":
                 engine = partial(search, in_order=in_order, report=partial(self.progress.update, "Mining"))
-            rows = ranked(held, ranking.ranks, self.threads)
+            rows = ranked(held.batches.drained() if self._may_drain else held, ranking.ranks, self.threads)
             yield from engine(rows, n_items, goal, threads=self.threads, budget=self.budget)
         else:
             from basketry.scale.shards import ShardedSearch, room_in

@@ -131,7 +131,7 @@ class _Call:
         if self.threshold.top_k is not None:
             return top_itemsets(self.job, self.threshold.top_k, self._require_room)
         min_count = self.threshold.count_among(self.job.n_baskets)
-        return min_count, self.job.run(min_count, in_order=in_order)
+        return min_count, self.job.run(min_count, in_order=in_order, last=True)
 
     def within_limits(self, run: Run, max_results: int | None, held: bool = False) -> Iterator[Trail]:
         n_itemsets = n_cells = 0

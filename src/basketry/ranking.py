@@ -32,13 +32,15 @@ class Ranking(NamedTuple):
 
 def ranked(batches: Iterable[Rows], ranks: Int32s, threads: int, *, sort: bool = False) -> Rows:
     """All these rows as one, in ranks. With `sort`, every row lists its items in the same order."""
-    pieces = [piece for batch in batches for piece in batch.pieces(_PIECE_CELLS)]
-    first_rows = np.cumsum([0, *(piece.n_rows for piece in pieces)])
-    first_cells = np.cumsum([0, *parallel_map(lambda piece: _n_ranked(piece.items, ranks), pieces, threads)])
+    pieces = dict(enumerate(piece for batch in batches for piece in batch.pieces(_PIECE_CELLS)))
+    first_rows = np.cumsum([0, *(piece.n_rows for piece in pieces.values())])
+    first_cells = np.cumsum([0, *parallel_map(lambda piece: _n_ranked(piece.items, ranks), pieces.values(), threads)])
     out = Rows.empty(first_rows[-1], first_cells[-1])
 
     def fill(index: int) -> None:
-        piece = pieces[index].sorted_within() if sort else pieces[index]
+        # Let go of each piece, so that batches which nobody else holds are freed as the copy grows.
+        piece = pieces.pop(index)
+        piece = piece.sorted_within() if sort else piece
         _rank_rows(piece, ranks, out, first_rows[index], first_cells[index], first_cells[index + 1])
 
     list(parallel_map(fill, range(len(pieces)), threads))

@@ -86,6 +86,13 @@ class Spool(Generic[Part]):
         while self._held and self.nbytes > self._room:
             self._places.append(self._scratch.put(self._held.pop(0)))
 
+    def drained(self) -> Iterator[Part]:
+        """The parts for the last time: those in memory are let go."""
+        held, self._held = self._held[::-1], []
+        yield from self
+        while held:
+            yield held.pop()
+
     def __iter__(self) -> Iterator[Part]:
         yield from map(self._scratch.get, self._places)
         yield from self._held

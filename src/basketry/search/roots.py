@@ -78,7 +78,8 @@ def _sparse_root(rows: Rows, supports: Int64s, children: np.ndarray, starts: Int
     frame = np.zeros(1, FRAME)[0]
     for name, start in zip(parts, np.cumsum([0, *map(len, parts.values())]), strict=False):
         frame[name] = start
-    frame["layout"], frame["n_items"], frame["stop"] = SPARSE, len(supports), len(children)
+    frame["layout"], frame["n_items"], frame["n_rows"] = SPARSE, len(supports), rows.n_rows
+    frame["stop"] = len(children)
     words = np.concatenate(list(parts.values()), dtype=np.int64)
     return Root(Arena(words, rows.offsets, rows.counts, rows.items, listed), frame, np.empty(0, np.int32))
 

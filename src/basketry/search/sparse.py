@@ -39,6 +39,8 @@ from basketry.search.goal import ALL, Goal
 
 BLOCK_CELLS = 1 << 16
 _ROWS_AHEAD = 16
+_LINE_CELLS = 16
+_CACHED_CELLS = 1 << 15
 
 
 @inlined
@@ -59,10 +61,11 @@ def prefetch_rows(offsets: Pointer, items: Pointer, rows: Pointer, position: int
     """Start loading the rows that come some way after `rows[position]`, and the offsets of those twice as far."""
     prefetch(offsets, rows[min(position + 2 * _ROWS_AHEAD, stop - 1)])
     ahead = rows[min(position + _ROWS_AHEAD, stop - 1)]
-    start, end = offsets[ahead], offsets[ahead + 1]
-    prefetch(items, start)
-    prefetch(items, (start + end) >> 1)
-    prefetch(items, end - 1)
+    # A load that is masked out still waits for its line, so this goes a vector past the row.
+    start, last = offsets[ahead], offsets[ahead + 1] + CELL_LANES - 1
+    for line in range(3):
+        prefetch(items, min(start + line * _LINE_CELLS, last))
+    prefetch(items, last)
 
 
 @inlined
@@ -71,19 +74,23 @@ def _gather(
 ) -> tuple[int, int]:
     """Copy the items under `bound` of `rows[first:stop]` to the block. Returns the next row and the cells."""
     offsets, filled = at(source.offsets, parent.table), 0
+    whole_rows, in_cache = bound == parent.n_items, offsets[parent.n_rows] - offsets[0] < _CACHED_CELLS
     while first < stop and filled < BLOCK_CELLS:
-        prefetch_rows(offsets, source.items, rows, first, stop)
+        if not in_cache:
+            prefetch_rows(offsets, source.items, rows, first, stop)
         start, end = offsets[rows[first]], offsets[rows[first] + 1]
+        row_end = filled + end - start
         while start < end:
-            for _ in range(2):
+            for half in range(2):
+                cell = min(start + half * CELL_LANES, end)
                 fill_cells(space.block_rows, filled, first)
-                if bound < parent.n_items:
-                    filled += copy_cells_below(source.items, start, end - start, bound, space.block_items, filled)
+                if whole_rows:
+                    copy_cells(source.items, cell, end - cell, space.block_items, filled)
+                    filled += CELL_LANES
                 else:
-                    copy_cells(source.items, start, end - start, space.block_items, filled)
-                    filled += min(max(end - start, 0), CELL_LANES)
-                start += CELL_LANES
-        ends[first] = filled
+                    filled += copy_cells_below(source.items, cell, end - cell, bound, space.block_items, filled)
+            start += 2 * CELL_LANES
+        ends[first] = filled = row_end if whole_rows else filled
         first += 1
     return first, filled
 
