@@ -98,11 +98,6 @@ def spread(_: Any, word: Any) -> Any:
 
 
 @intrinsic
-def lane_numbers(_: Any) -> Any:
-    return _lanes(), lambda *_: _WORDS(list(range(LANES)))
-
-
-@intrinsic
 def load(_: Any, memory: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, memory, values[0], values[1], _WORDS), align=8)
@@ -236,6 +231,18 @@ def copy_renumbered(_: Any, source: Any, start: Any, new_ids: Any, target: Any, 
         return wanted
 
     return types.int64(source, types.intp, new_ids, target, types.intp), generate
+
+
+@intrinsic
+def copy_chosen_cells(_: Any, source: Any, start: Any, bits: Any, target: Any, index: Any) -> Any:
+    """Of eight cells, copy those whose bit is set. It writes all eight."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        cells = builder.load(_address(context, builder, source, values[0], values[1], _CELLS), align=4)
+        destination = _address(context, builder, target, values[3], values[4], _CELLS)
+        builder.store(_pack(context, builder, cells, values[2]), destination, align=4)
+
+    return types.void(source, types.intp, types.int64, target, types.intp), generate
 
 
 @intrinsic

@@ -4,7 +4,7 @@ The table is stored a word of 64 rows at a time, so that one vector holds those 
 shift: its rows weigh 2 to that power, and a row appears once for each set bit of its weight.
 """
 
-from basketry.jit import inlined, subroutine
+from basketry.jit import inlined
 from basketry.jit.lanes import LANES, load, popcounts, spread, store
 from basketry.jit.machine import Pointer, at, bit_length, can_squeeze, lowest_bit, opaque, popcount, squeezed
 from basketry.search.frames import (
@@ -17,12 +17,11 @@ from basketry.search.frames import (
     Frame,
     Workspace,
     fits,
-    note_frequent,
     padded,
     reserve,
-    sort_out,
 )
-from basketry.search.goal import Goal
+from basketry.search.goal import ALL, Goal
+from basketry.search.sorting_out import adopt, flagged, judge
 
 # Gathering a row costs as much as this many of its cells, and a cell as much as this many bits of a table of columns.
 _ROW_COST = 8
@@ -41,49 +40,67 @@ def suits_columns(n_rows: int, n_items: int, n_cells: int) -> bool:
     return padded(n_items) * n_items < _CELL_COST * row_length * (row_length + _ROW_COST)
 
 
-@subroutine
-def columns_from_rows(frame: Frame, space: Workspace) -> int:
-    """Turn the frame's sparse rows into columns."""
-    words, stride = space.words, padded(frame.n_items)
-    offsets, weights, next_bits = at(words, frame.table), at(words, frame.weights), space.values
-    any_weight = 0
-    for row in range(frame.n_rows):
-        weights[row] *= offsets[row + 1] > offsets[row]
+@inlined
+def lay_out_columns(frame: Frame, weights: Pointer, n_rows: int, space: Workspace) -> int:
+    """Make an empty table with room for rows of these weights. Returns all their set bits, or 0 if it is cramped.
+
+    `keys[shift]` is left just before the first bit of that shift's words.
+    """
+    any_weight = n_words = 0
+    for row in range(n_rows):
         any_weight |= weights[row]
-    n_words = 0
     for shift in range(bit_length(any_weight)):
         n_bits = 0
-        for row in range(frame.n_rows):
+        for row in range(n_rows):
             n_bits += weights[row] >> shift & 1
-        next_bits[shift] = 64 * n_words
+        space.keys[shift] = 64 * n_words - 1
         n_words += (n_bits + 63) >> 6
-    frame.weights, frame.table = reserve(frame, n_words), reserve(frame, n_words * stride)
+    frame.weights, frame.table = reserve(frame, n_words), reserve(frame, n_words * padded(frame.n_items))
     if not fits(frame, space):
-        return CRAMPED
-    for base in range(0, n_words * stride, LANES):
-        store(words, frame.table + base, spread(0))
-    for row in range(frame.n_rows):
-        weight = weights[row]
-        while weight:
-            shift = lowest_bit(weight)
-            weight &= weight - 1
-            word, bit = next_bits[shift] >> 6, 1 << (next_bits[shift] & 63)
-            next_bits[shift] += 1
-            words[frame.weights + word] = shift
-            target, cell, end = at(words, frame.table + word * stride), offsets[row], offsets[row + 1]
-            while cell < end:
-                target[space.cells[cell]] |= bit
-                cell += 1
-    frame.layout, frame.n_rows, frame.cells_end = COLUMNS, n_words, offsets[0]
-    return FOUND
+        return 0
+    for word in range(n_words * padded(frame.n_items)):
+        space.words[frame.table + word] = 0
+    for shift in range(bit_length(any_weight)):
+        for word in range((space.keys[shift] + 1) >> 6, n_words):
+            space.words[frame.weights + word] = shift
+    frame.layout = COLUMNS
+    return any_weight
+
+
+@inlined
+def add_block_to_columns(frame: Frame, weights: Pointer, any_weight: int, n_cells: int, space: Workspace) -> None:
+    """Set a bit for each cell of the block. A row takes a place only once it has an item."""
+    table, stride = at(space.words, frame.table), padded(frame.n_items)
+    items, rows = space.block_items, space.block_rows
+    if any_weight == 1:
+        place, last_row = space.keys[0], -1
+        for cell in range(n_cells):
+            place += rows[cell] != last_row
+            last_row = rows[cell]
+            table[(place >> 6) * stride + items[cell]] |= 1 << (place & 63)
+        space.keys[0] = place
+        any_weight = 0
+    while any_weight:
+        shift = lowest_bit(any_weight)
+        any_weight &= any_weight - 1
+        place, last_row, n_heavier = space.keys[shift], -1, 0
+        for cell in range(n_cells):
+            item, row = items[cell], rows[cell]
+            bit = weights[row] >> shift & 1
+            place += bit & (row != last_row)
+            last_row = row
+            table[(max(place, 0) >> 6) * stride + item] |= bit << (place & 63)
+            items[n_heavier], rows[n_heavier] = item, row
+            n_heavier += weights[row] >> shift > 1
+        space.keys[shift], n_cells = place, n_heavier
 
 
 @inlined
 def _rows_with_every_candidate(words: Pointer, frame: Frame, start: int) -> int:
-    rows, position = -1, 0
-    while rows and position < frame.n_children:
-        rows &= words[start + words[frame.children + position]]
-        position += 1
+    rows, item = -1, 0
+    while rows and item < frame.n_children:
+        rows &= words[start + item]
+        item += 1
     return rows
 
 
@@ -109,7 +126,7 @@ def _copy_rows(old: Pointer, selected: Pointer, origins: Pointer, n_words: int, 
         n_bits, earlier, shifts[last] = n_bits * (not fresh), fresh - 1, shifts[word]
         target, live = at(space.words, child.table + last * stride), 0
         while live < n_items:
-            target[live] = (target[live] & earlier) | squeezed(source[space.found[live]], rows) << n_bits
+            target[live] = (target[live] & earlier) | squeezed(source[space.kept[live]], rows) << n_bits
             live = opaque(live + 1)
         store(target, n_items, spread(0))
         n_bits += width
@@ -121,7 +138,6 @@ def _copy_rows(old: Pointer, selected: Pointer, origins: Pointer, n_words: int, 
 def project_columns(source: Arena, parent: Frame, item: int, child: Frame, space: Workspace, goal: Goal) -> int:
     old, words, stride = source.words, space.words, padded(parent.n_items)
     selected, origins = at(words, reserve(child, parent.n_rows)), at(words, reserve(child, parent.n_rows))
-    child.ranks, child.supports, child.children = reserve(child, stride), reserve(child, stride), reserve(child, stride)
     child.weights = reserve(child, parent.n_rows)
     if not fits(child, space):
         return CRAMPED
@@ -133,19 +149,26 @@ def project_columns(source: Arena, parent: Frame, item: int, child: Frame, space
         n_words += rows != 0
         word = opaque(word + 1)
 
-    n_found = base = 0
-    while base < stride:
-        counts, word = spread(0), 0
-        while word < n_words:
-            counts = counts + (popcounts(load(old, origins[word] + base) & selected[word]) << shifts[word])
-            word = opaque(word + 1)
-        n_found = note_frequent(base, counts, counts, n_found, space, goal)
-        base += LANES
-    if not sort_out(source, parent, item, n_found, False, child, space, goal):
+    n_before, last = (parent.n_children, parent.n_children - 1) if item == WHOLE else (item, item)
+    n_items, support, base = n_before if goal.kind == ALL else parent.n_items, child.support, 0
+    while base < n_items:
+        flags, stop = (0, 0), min(base + 64, n_items)
+        while base < stop:
+            counts, word = popcounts(load(old, origins[0] + base) & selected[0]) << shifts[0], 1
+            while word < n_words:
+                counts = counts + (popcounts(load(old, origins[word] + base) & selected[word]) << shifts[word])
+                word = opaque(word + 1)
+            store(space.values, base, counts)
+            flags = flagged(counts, base, flags, support, goal)
+            base = opaque(base + LANES)
+        space.frequent[(stop - 1) >> 6], space.everywhere[(stop - 1) >> 6] = flags
+    if not judge(at(old, parent.ranks), n_items, n_before, last, child, space, goal):
         return DEFEATED
     if child.n_children:
+        child.ranks, child.supports = reserve(child, child.n_items), reserve(child, child.n_items)
         child.table = reserve(child, n_words * padded(child.n_items))
         if not fits(child, space):
             return CRAMPED
+        adopt(at(old, parent.ranks), False, child, space)
         _copy_rows(old, selected, origins, n_words, child, space)
     return FOUND

@@ -9,9 +9,11 @@ from basketry.jit.lanes import LANES, add_to_set_bits, choose, common_bits, load
 from basketry.jit.machine import Pointer, at, bit_length, lowest_bit, opaque, popcount, shift_down
 from basketry.rows import GOLDEN_RATIO
 from basketry.search.frames import (
+    BIT_RANKS,
     CRAMPED,
     DEFEATED,
     FOUND,
+    MASK_BITS,
     MASKS,
     WHOLE,
     Arena,
@@ -20,14 +22,11 @@ from basketry.search.frames import (
     absorb,
     fits,
     padded,
-    place_by_support,
     reserve,
     worth_extending,
 )
 from basketry.search.goal import ALL, MAXIMAL, Goal
 
-MAX_ITEMS = 64
-"""Bits keep their items all the way down, so their ranks stand once, in this many words at the start of the arena."""
 SLOT_BITS = 15
 
 _FEWEST_WORDS = 2
@@ -42,13 +41,13 @@ _BITS_TO_MERGE = 4
 @inlined
 def suits_masks(frame: Frame, words: Pointer, goal: Goal) -> bool:
     """Whether the search under a table of columns looks deep enough to repay turning it."""
-    if frame.n_items > MAX_ITEMS or frame.support > _LARGEST_SUPPORT:
+    if frame.n_items > MASK_BITS or frame.support > _LARGEST_SUPPORT:
         return False
     if frame.n_rows < _FEWEST_WORDS or frame.n_children < _FEWEST_CANDIDATES:
         return False
     total = 0.0
     for position in range(frame.n_children):
-        total += words[frame.supports + words[frame.children + position]]
+        total += words[frame.supports + position]
     share = total / frame.n_children / frame.support
     return share * share * frame.support >= goal.min_count
 
@@ -76,33 +75,27 @@ def _merge(frame: Frame, space: Workspace, goal: Goal) -> None:
 
 @subroutine
 def masks_from_columns(frame: Frame, space: Workspace, goal: Goal) -> int:
-    words, places, ordered, stride = space.words, space.found, space.values, padded(frame.n_items)
-    columns, shifts, supports = at(words, frame.table), at(words, frame.weights), at(words, frame.supports)
-    most = min(64 * frame.n_rows, frame.support)
-    frame.table, frame.weights, new_supports = reserve(frame, most), reserve(frame, most), reserve(frame, MAX_ITEMS)
+    words, stride = space.words, padded(frame.n_items)
+    columns, shifts, most = at(words, frame.table), at(words, frame.weights), min(64 * frame.n_rows, frame.support)
+    frame.table, frame.weights = reserve(frame, most), reserve(frame, most)
     if not fits(frame, space):
         return CRAMPED
-    place_by_support(frame, words, ordered, places)
-    for base in range(0, stride, LANES):
-        store(words, new_supports + base, spread(0))
-        store(ordered, base, spread(0))
     for item in range(frame.n_items):
-        words[places[item]], words[new_supports + places[item]] = words[frame.ranks + item], supports[item]
-        words[frame.children + item] = item
+        words[BIT_RANKS + item] = words[frame.ranks + item]
     n_rows = 0
     for word in range(frame.n_rows):
         rows = 0
-        for item in range(frame.n_items):
-            ordered[places[item]] = column = columns[word * stride + item]
-            rows |= column if supports[item] else 0
+        for item in range(frame.n_children):
+            rows |= columns[word * stride + item]
         while rows:
-            mask = 0
-            for base in range(0, stride, LANES):
-                mask |= ((load(ordered, base) & (rows & -rows)) != 0) << base
+            mask = base = 0
+            while base < stride:
+                mask |= ((load(columns, word * stride + base) & (rows & -rows)) != 0) << base
+                base = opaque(base + LANES)
             words[frame.table + n_rows], words[frame.weights + n_rows] = mask, 1 << shifts[word]
             n_rows += 1
             rows &= rows - 1
-    frame.layout, frame.n_rows, frame.ranks, frame.supports = MASKS, n_rows, 0, new_supports
+    frame.layout, frame.n_rows, frame.ranks = MASKS, n_rows, BIT_RANKS
     frame.candidates = shift_down(-1, 64 - frame.n_children)
     frame.witnesses = shift_down(-1, 64 - frame.n_items) & ~frame.candidates
     _merge(frame, space, goal)
@@ -149,7 +142,7 @@ def _more_frequent(supports: Pointer, candidates: int, item: int) -> int:
 def project_masks(source: Arena, parent: Frame, item: int, child: Frame, space: Workspace, goal: Goal) -> int:
     old, words = source.words, space.words
     child.table, child.weights = reserve(child, parent.n_rows), reserve(child, parent.n_rows)
-    child.supports, child.children = reserve(child, MAX_ITEMS), reserve(child, MAX_ITEMS)
+    child.supports, child.children = reserve(child, MASK_BITS), reserve(child, MASK_BITS)
     if not fits(child, space):
         return CRAMPED
     wanted = candidates = parent.candidates
@@ -171,17 +164,15 @@ def project_masks(source: Arena, parent: Frame, item: int, child: Frame, space: 
     everywhere = common_bits(common)
     if everywhere & witnesses:
         return DEFEATED
-    absorbed, candidates = everywhere & candidates, candidates & ~everywhere
-    while absorbed:
-        absorb(child, old[lowest_bit(absorbed)], space, goal)
-        absorbed &= absorbed - 1
+    absorb(child, at(old, BIT_RANKS), everywhere & candidates, space, goal)
+    candidates &= ~everywhere
 
     child.n_rows = n_rows
     child.extensible = frequent = _count(child, candidates | (witnesses if goal.kind == MAXIMAL else 0), words, goal)
     candidates &= frequent
     if not worth_extending(child, popcount(candidates), goal):
         return FOUND
-    child.layout, child.ranks, child.candidates = MASKS, 0, candidates
+    child.layout, child.ranks, child.candidates = MASKS, BIT_RANKS, candidates
     child.witnesses = witnesses & frequent if goal.kind == MAXIMAL else witnesses
     child.n_children = popcount(candidates)
     for position in range(child.n_children):

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.jit import kernel
-from basketry.jit.machine import at
+from basketry.jit.machine import at, opaque, prefetch
 from basketry.resources import parallel_map
 from basketry.rows import Int32s, Int64s, Rows, offsets_of
 from basketry.search.frames import FRAME, SPARSE, Arena, Frame
 from basketry.search.projections import Projections
-from basketry.search.sparse import deliver
+from basketry.search.sparse import LINE_CELLS
 
 _LEAST_PIECE = 1 << 16
 _LARGEST_PIECE = 1 << 24
@@ -98,4 +98,13 @@ def _tally(rows: Rows, first: int, stop: int, sizes: Int64s, extras: Int64s) -> 
 
 @kernel
 def _deliver(rows: Rows, first: int, stop: int, cursors: Int64s, listed: Int32s) -> None:
-    deliver(at(rows.offsets, 0), at(rows.items, 0), first, stop, at(cursors, 0), at(listed, 0))
+    offsets, items, next_places, target = at(rows.offsets, 1), at(rows.items, 0), at(cursors, 0), at(listed, 0)
+    cell = rows.offsets[first]
+    for row in range(first, stop):
+        end = offsets[row]
+        while cell < end:
+            place = next_places[items[cell]]
+            target[place], next_places[items[cell]] = row, place + 1
+            # Each list has a line of its own to wait for.
+            prefetch(target, place + LINE_CELLS)
+            cell = opaque(cell + 1)

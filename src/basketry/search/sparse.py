@@ -1,4 +1,4 @@
-"""Tables of rows that list their items, numbered by falling count, with the rows of each item listed too.
+"""Tables of rows that list their items, with the rows of each item listed too.
 
 Short rows make a loop over each row mostly a mispredicted branch. So rows are gathered into a block by fixed-size
 copies, and the block is counted and filtered in flat loops.
@@ -10,6 +10,7 @@ from basketry.jit.lanes import (
     LANES,
     copy_cells,
     copy_cells_below,
+    copy_chosen_cells,
     copy_renumbered,
     fill_cells,
     load,
@@ -17,8 +18,8 @@ from basketry.jit.lanes import (
     spread,
     store,
 )
-from basketry.jit.machine import Pointer, at, popcount, prefetch, shift_down
-from basketry.search.columns import columns_from_rows, suits_columns
+from basketry.jit.machine import Pointer, at, bit_length, opaque, popcount, prefetch, shift_down
+from basketry.search.columns import add_block_to_columns, lay_out_columns, suits_columns
 from basketry.search.frames import (
     COLUMNS,
     CRAMPED,
@@ -30,30 +31,16 @@ from basketry.search.frames import (
     Frame,
     Workspace,
     fits,
-    note_frequent,
-    place_by_support,
     reserve,
-    sort_out,
 )
 from basketry.search.goal import ALL, Goal
+from basketry.search.sorting_out import adopt, flagged, judge
 
 BLOCK_CELLS = 1 << 16
 _ROWS_AHEAD = 16
-_LINE_CELLS = 16
+LINE_CELLS = 16
+_ITEMS_PER_CELL = 2
 _CACHED_CELLS = 1 << 15
-
-
-@inlined
-def deliver(offsets: Pointer, items: Pointer, first: int, stop: int, cursors: Pointer, occurrences: Pointer) -> None:
-    """List each of these rows under each of its items, at that item's cursor."""
-    cell = offsets[first]
-    for row in range(first, stop):
-        end = offsets[row + 1]
-        while cell < end:
-            item = items[cell]
-            occurrences[cursors[item]] = row
-            cursors[item] += 1
-            cell += 1
 
 
 @inlined
@@ -64,13 +51,13 @@ def prefetch_rows(offsets: Pointer, items: Pointer, rows: Pointer, position: int
     # A load that is masked out still waits for its line, so this goes a vector past the row.
     start, last = offsets[ahead], offsets[ahead + 1] + CELL_LANES - 1
     for line in range(3):
-        prefetch(items, min(start + line * _LINE_CELLS, last))
+        prefetch(items, min(start + line * LINE_CELLS, last))
     prefetch(items, last)
 
 
 @inlined
 def _gather(
-    source: Arena, parent: Frame, rows: Pointer, first: int, stop: int, bound: int, ends: Pointer, space: Workspace
+    source: Arena, parent: Frame, rows: Pointer, first: int, stop: int, bound: int, space: Workspace
 ) -> tuple[int, int]:
     """Copy the items under `bound` of `rows[first:stop]` to the block. Returns the next row and the cells."""
     offsets, filled = at(source.offsets, parent.table), 0
@@ -90,7 +77,7 @@ def _gather(
                 else:
                     filled += copy_cells_below(source.items, cell, end - cell, bound, space.block_items, filled)
             start += 2 * CELL_LANES
-        ends[first] = filled = row_end if whole_rows else filled
+        filled = row_end if whole_rows else filled
         first += 1
     return first, filled
 
@@ -111,137 +98,171 @@ def _weigh(source: Arena, parent: Frame, rows: Pointer, n_rows: int, child: Fram
 
 
 @inlined
-def _take_frequent(n_items: int, n_cells: int, one_word: bool, space: Workspace, goal: Goal) -> int:
-    """Move the frequent items' tallies to `found` and `values`, and clear all. It visits the block, if that is less."""
-    tally, n_found = space.tally, 0
-    if n_cells * LANES < n_items:
+def _tally_block(n_cells: int, weights: Pointer, all_ones: bool, space: Workspace) -> None:
+    if all_ones:
         for cell in range(n_cells):
-            space.found[n_found] = item = space.block_items[cell]
-            space.values[n_found] = value = tally[item]
-            tally[item] = 0
-            n_found += (popcount(value) if one_word else value) >= goal.min_count
-        return n_found
-    for base in range(0, n_items, LANES):
-        values = load(tally, base)
-        store(tally, base, spread(0))
-        n_found = note_frequent(base, popcounts(values) if one_word else values, values, n_found, space, goal)
-    return n_found
+            space.tally[space.block_items[cell]] += 1
+    else:
+        for cell in range(n_cells):
+            space.tally[space.block_items[cell]] += weights[space.block_rows[cell]]
 
 
 @inlined
-def _filter_block(n_cells: int, ends: Pointer, n_rows: int, filled: int, space: Workspace) -> int:
-    """Copy the block's live items, renumbered, to the arena from `filled`, and point `ends` there. Returns the end."""
-    # For each eight cells: how many were kept before them, and which of them were.
-    marks, n_kept = space.block_rows, 0
+def _take_tallies(n_items: int, support: int, space: Workspace, goal: Goal) -> None:
+    """Hand the tallies over to be sorted out, and clear them."""
+    for first in range(0, n_items, 64):
+        flags = (0, 0)
+        for base in range(first, first + 64, LANES):
+            values = load(space.tally, base)
+            store(space.tally, base, spread(0))
+            store(space.values, base, values)
+            flags = flagged(popcounts(values) if support <= 64 else values, base, flags, support, goal)
+        space.frequent[first >> 6], space.everywhere[first >> 6] = flags
+
+
+@inlined
+def _take_tallies_of_block(n_items: int, n_cells: int, support: int, space: Workspace, goal: Goal) -> None:
+    """The same, for a block that touched few of the items."""
+    n_found = 0
+    for cell in range(n_cells):
+        space.kept[n_found] = item = space.block_items[cell]
+        space.keys[n_found] = value = space.tally[item]
+        space.tally[item] = 0
+        n_found += (popcount(value) if support <= 64 else value) >= goal.min_count
+    for word in range(0, (n_items + 63) >> 6, LANES):
+        store(space.frequent, opaque(word), spread(0))
+        store(space.everywhere, word, spread(0))
+    while n_found:
+        n_found = opaque(n_found - 1)
+        item, value = space.kept[n_found], space.keys[n_found]
+        space.values[item] = value
+        space.frequent[item >> 6] |= 1 << (item & 63)
+        space.everywhere[item >> 6] |= ((popcount(value) if support <= 64 else value) == support) << (item & 63)
+
+
+@inlined
+def _filter_block(n_cells: int, items: Pointer, rows: Pointer, space: Workspace) -> int:
+    """Copy the block's live items, renumbered, with their rows, and return how many. It can work in place."""
+    n_kept = 0
     fill_cells(space.block_items, n_cells, 0)
-    for base in range(0, n_cells + 1, CELL_LANES):
-        kept = copy_renumbered(space.block_items, base, space.new_ids, space.cells, filled + n_kept)
-        marks[base], marks[base + 1] = n_kept, kept
+    for base in range(0, n_cells, CELL_LANES):
+        kept = copy_renumbered(space.block_items, base, space.new_ids, items, n_kept)
+        copy_chosen_cells(space.block_rows, base, kept, rows, n_kept)
         n_kept += popcount(kept)
-    for row in range(n_rows):
-        base, lane = ends[row] & -CELL_LANES, ends[row] & (CELL_LANES - 1)
-        ends[row] = filled + marks[base] + popcount(marks[base + 1] & ((1 << lane) - 1))
-    return ends[n_rows - 1]
+    # The cells past the end hold item 0.
+    return n_kept - (-n_cells & (CELL_LANES - 1)) * (space.new_ids[0] >= 0)
 
 
 @inlined
-def _renumber(child: Frame, space: Workspace) -> None:
-    """Put the child's items in order of falling count."""
-    words, places, spare = space.words, space.block_rows, space.values
-    place_by_support(child, words, spare, places)
-    for start in (child.ranks, child.supports):
-        for item in range(child.n_items):
-            spare[places[item]] = words[start + item]
-        for item in range(child.n_items):
-            words[start + item] = spare[item]
+def _index_rows(child: Frame, first: int, n_cells: int, rows: Pointer, space: Workspace) -> None:
+    """From the items at `cells[first:]` and the row of each, make the rows' offsets and each item's list of rows."""
+    items, ends, starts = at(space.cells, first), at(space.words, child.table + 1), at(space.words, child.starts + 1)
     for item in range(child.n_items):
-        space.new_ids[space.found[item]] = places[item]
-        words[child.children + item] = item
+        starts[item] = space.words[child.supports + item] * (child.support == child.n_rows)
+    if child.support != child.n_rows:
+        for cell in range(n_cells):
+            starts[items[cell]] += 1
+    space.words[child.starts] = end = first + n_cells
+    for item in range(child.n_items):
+        starts[item], end = end, end + starts[item]
+    for row in range(child.n_rows):
+        ends[row] = 0
+    for cell in range(n_cells):
+        item, row = items[cell], rows[cell]
+        space.cells[starts[item]], starts[item], ends[row] = row, starts[item] + 1, cell + 1
+    space.words[child.table], reached = first, 0
+    for row in range(child.n_rows):
+        reached = max(reached, ends[row])
+        ends[row] = first + reached
+    child.layout, child.cells_end = SPARSE, end
 
 
 @inlined
-def _list_occurrences(child: Frame, space: Workspace) -> None:
-    offsets, starts = at(space.words, child.table), at(space.words, child.starts)
-    for item in range(child.n_items + 1):
-        starts[item] = 0
-    for cell in range(offsets[0], offsets[child.n_rows]):
-        starts[space.cells[cell] + 1] += 1
-    end = offsets[child.n_rows]
-    starts[0] = end
-    for item in range(1, child.n_items + 1):
-        starts[item], end = end, end + starts[item]
-    deliver(offsets, space.cells, 0, child.n_rows, at(starts, 1), space.cells)
-    child.cells_end = end
+def _fill_table(
+    source: Arena, parent: Frame, rows: Pointer, bound: int, n_cells: int, child: Frame, space: Workspace
+) -> int:
+    """Give the child its table, in the layout that suits it. `n_cells` is that of a block that holds it all, or -1."""
+    n_rows, weights, most_cells = child.n_rows, at(space.words, child.weights), 2 * CELL_LANES
+    for item in range(child.n_items):
+        most_cells += min(space.words[child.supports + item], n_rows)
+    dense, first_cell, any_weight = suits_columns(n_rows, child.n_items, most_cells), child.cells_end, 0
+    if dense:
+        any_weight = lay_out_columns(child, weights, n_rows, space)
+    else:
+        child.table, child.starts = reserve(child, n_rows + 1), reserve(child, child.n_items + 1)
+        child.cells_end += 3 * most_cells
+    if not fits(child, space):
+        return CRAMPED
+    for item in range(child.n_items):
+        space.new_ids[space.kept[item]] = item
+    new_items = space.block_items if dense else at(space.cells, first_cell)
+    new_rows = space.block_rows if dense else at(space.cells, first_cell + 2 * most_cells)
+    done, filled, in_block = 0, 0, n_cells >= 0
+    while done < n_rows:
+        done, n_cells = (n_rows, n_cells) if in_block else _gather(source, parent, rows, done, n_rows, bound, space)
+        n_kept = _filter_block(n_cells, at(new_items, filled), at(new_rows, filled), space)
+        if dense:
+            add_block_to_columns(child, weights, any_weight, n_kept, space)
+        else:
+            filled += n_kept
+    for item in range(child.n_items):
+        space.new_ids[space.kept[item]] = -1
+    if dense:
+        child.n_rows = (space.keys[bit_length(any_weight) - 1] >> 6) + 1
+    else:
+        _index_rows(child, first_cell, filled, new_rows, space)
+    return FOUND
+
+
+@inlined
+def _one_word_table(child: Frame, space: Workspace) -> None:
+    """The tallies were sets of rows, so they are the columns."""
+    table, item = at(space.words, child.table), 0
+    while item < child.n_items:
+        table[item] = space.values[space.kept[item]]
+        item = opaque(item + 1)
+    store(table, item, spread(0))
+    child.layout, child.n_rows, space.words[child.weights] = COLUMNS, 1, 0
 
 
 @subroutine
 def project_sparse(source: Arena, parent: Frame, item: int, child: Frame, space: Workspace, goal: Goal) -> int:
     if child.support < goal.min_count:
         return DEFEATED
-    item = parent.n_items if item == WHOLE else item
-    start = source.words[parent.starts + parent.next]
-    rows = at(source.occurrences, start)
+    item, start = parent.n_items if item == WHOLE else item, source.words[parent.starts + parent.next]
+    rows, ranks = at(source.occurrences, start), at(source.words, parent.ranks)
     child.n_rows = n_rows = source.words[parent.starts + parent.next + 1] - start
-    bound = item if goal.kind == ALL else parent.n_items
-    child.table, child.weights = reserve(child, n_rows + 1), reserve(child, n_rows)
-    child.ranks, child.supports = reserve(child, bound), reserve(child, bound)
-    child.children, child.starts = reserve(child, bound), reserve(child, bound + 1)
+    child.weights = reserve(child, n_rows)
     if not fits(child, space):
         return CRAMPED
-    ends, weights, tally = at(space.words, child.table + 1), at(space.words, child.weights), space.tally
-    one_word = child.support <= 64
+    weights, one_word = at(space.words, child.weights), child.support <= 64
+    bound = item if goal.kind == ALL else parent.n_items
 
     _weigh(source, parent, rows, n_rows, child, weights)
     done = n_blocks = n_cells = 0
-    while done < n_rows:
-        done, n_cells = _gather(source, parent, rows, done, n_rows, bound, ends, space)
+    while done < n_rows and bound:
+        done, n_cells = _gather(source, parent, rows, done, n_rows, bound, space)
+        _tally_block(n_cells, weights, child.support == n_rows and not one_word, space)
         n_blocks += 1
-        if child.support == n_rows and not one_word:
-            for cell in range(n_cells):
-                tally[space.block_items[cell]] += 1
-        else:
-            for cell in range(n_cells):
-                tally[space.block_items[cell]] += weights[space.block_rows[cell]]
-    tally[item] = 0
-    n_found = _take_frequent(bound, n_cells if n_blocks == 1 else bound, one_word, space, goal)
-    if not sort_out(source, parent, item, n_found, one_word, child, space, goal):
+    if n_blocks == 1 and n_cells * _ITEMS_PER_CELL < bound:
+        _take_tallies_of_block(bound, n_cells, child.support, space, goal)
+    else:
+        _take_tallies(bound, child.support, space, goal)
+    if not judge(ranks, bound, item, item, child, space, goal):
         return DEFEATED
     if not child.n_children:
         return FOUND
+
+    child.ranks, child.supports = reserve(child, child.n_items), reserve(child, child.n_items)
+    child.table = reserve(child, child.n_items)
+    if not fits(child, space):
+        return CRAMPED
+    adopt(ranks, one_word, child, space)
     if goal.kind == ALL and child.required + 1 == goal.max_len:
         # The children are as long as allowed, and their counts are known, so they need no table.
         child.layout = SPARSE
-        return FOUND
-    if one_word:
-        child.layout, child.n_rows, child.table, weights[0] = COLUMNS, 1, child.starts, 0
-        for live in range(child.n_items):
-            space.words[child.table + live] = space.values[live]
-        store(space.words, child.table + child.n_items, spread(0))
-        return FOUND
-
-    most_cells = 0
-    for live in range(child.n_items):
-        most_cells += min(space.values[live], n_rows)
-    dense = suits_columns(n_rows, child.n_items, most_cells)
-    filled = space.words[child.table] = child.cells_end
-    child.cells_end += (most_cells if dense else 2 * most_cells) + 2 * CELL_LANES
-    if not fits(child, space):
-        return CRAMPED
-    if dense:
-        for live in range(child.n_items):
-            space.new_ids[space.found[live]] = live
+    elif one_word:
+        _one_word_table(child, space)
     else:
-        _renumber(child, space)
-    done = 0
-    while done < n_rows:
-        first, done = done, n_rows
-        if n_blocks > 1:
-            done, n_cells = _gather(source, parent, rows, first, n_rows, bound, ends, space)
-        filled = _filter_block(n_cells, at(ends, first), done - first, filled, space)
-    for live in range(child.n_items):
-        space.new_ids[space.found[live]] = -1
-    if dense:
-        return columns_from_rows(child, space)
-    child.layout = SPARSE
-    _list_occurrences(child, space)
+        return _fill_table(source, parent, rows, bound, n_cells if n_blocks == 1 else -1, child, space)
     return FOUND

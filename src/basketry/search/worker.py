@@ -8,9 +8,9 @@ import numpy as np
 from basketry.jit.lanes import CELL_LANES, LANES
 from basketry.resources import Budget
 from basketry.rows import Int64s
-from basketry.search.frames import FRAME, Arena, Workspace
+from basketry.search.frames import COUNTING, FRAME, MASK_BITS, Arena, Workspace
 from basketry.search.goal import Goal
-from basketry.search.masks import MAX_ITEMS, SLOT_BITS
+from basketry.search.masks import SLOT_BITS
 from basketry.search.roots import Root
 from basketry.search.sparse import BLOCK_CELLS
 from basketry.search.trail import HEADER_CELLS, Trail
@@ -48,28 +48,34 @@ class Worker:
     def __init__(self, root: Root, n_items: int, goal: Goal, budget: Budget) -> None:
         self._root, self._goal, self._budget = root, goal, budget
         self._route: tuple[int, ...] = ()
-        size = max(n_items, MAX_ITEMS) + 2 * CELL_LANES
+        size = n_items + MASK_BITS + 2 * CELL_LANES
+        reserved = COUNTING + n_items + -n_items % LANES
         self._space = Workspace(
-            words=_aligned_words(_FIRST_ARENA),
+            words=_aligned_words(reserved + _FIRST_ARENA),
             cells=np.empty(_FIRST_ARENA, np.int32),
-            n_words=_FIRST_ARENA,
+            n_words=reserved + _FIRST_ARENA,
             n_cells=_FIRST_ARENA,
             path=np.empty(n_items + 2, np.int32),
-            tally=np.zeros(size, np.int64),
+            tally=_aligned_words(size),
             new_ids=np.full(size, -1, np.int32),
-            found=np.empty(size, np.int64),
             values=_aligned_words(size),
+            frequent=np.empty(size // 64 + LANES, np.int64),
+            everywhere=np.empty(size // 64 + LANES, np.int64),
+            kept=np.empty(size, np.int64),
+            keys=np.empty(size, np.int64),
             block_items=np.empty(BLOCK_CELLS + size, np.int32),
             block_rows=np.empty(BLOCK_CELLS + size, np.int32),
             slots=np.zeros(1 << SLOT_BITS, np.int32),
         )
+        self._space.tally.fill(0)
         self._space.path[: len(root.path)] = root.path
-        bit_ranks = root.arena.words[:MAX_ITEMS]
+        bit_ranks = root.arena.words[:MASK_BITS]
         self._space.words[: len(bit_ranks)] = bit_ranks
+        self._space.words[COUNTING : COUNTING + n_items] = np.arange(n_items)
         self._position = np.zeros(1, POSITION)
         self._frames = np.empty(n_items + 3, FRAME)
         self._frames[0] = root.frame
-        self._frames["words_end"][0], self._frames["cells_end"][0] = MAX_ITEMS, 0
+        self._frames["words_end"][0], self._frames["cells_end"][0] = reserved, 0
         self._next, self._stop = self._frames["next"], self._frames["stop"]
         self._next[0] = 0
         self._trail_cells = _TRAIL_CELLS + 2 * (HEADER_CELLS + n_items)
