@@ -16,6 +16,7 @@ from pathlib import Path
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 
 import basketry as bk
 from basketry.report.making import write_report
@@ -98,7 +99,7 @@ def frames():
             return {"items": [sorted(items) for items, _ in found], "count": counts, "support": supports}
 
         peers = {
-            "to_polars": lambda: pl.DataFrame(columns()),
+            "to_polars": lambda: pl.from_arrow(pa.table(columns())),
             "to_pandas": lambda: pd.DataFrame(columns()),
             "to_dict": lambda found=found: {frozenset(items): count for items, count in found},
         }
