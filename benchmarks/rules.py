@@ -6,7 +6,6 @@ already in memory. Peers get thresholds a hair lower, because they lose results 
 """
 
 # ruff: noqa: B023 (each lambda is called before its loop moves on)
-import sys
 import warnings
 
 import numpy as np
@@ -17,8 +16,6 @@ import basketry as bk
 from basketry import mlxtend as layer
 from benchmarks.common import DATA, Page, as_lists, fimi, timed
 
-# `--quick` checks the script on higher thresholds.
-SCALE = 8 if "--quick" in sys.argv else 1
 HAIR = 1e-9
 
 
@@ -40,18 +37,16 @@ def known_counts():
 def against_pyfim():
     import fim
 
-    for name, min_count, confidence in (("retail", 5, 0.5), ("T10I4D100K", 20, 0.5), ("mushroom", 1000, 0.9)):
-        path, min_count = fimi(name), min_count * min(SCALE, 3)
+    for name, min_count, confidence in (("retail", 5, 0.5), ("T10I4D100K", 20, 0.5), ("chess", 2000, 0.9)):
+        path = fimi(name)
         options = {"min_count": min_count, "min_confidence": confidence, "max_consequent_len": 1}
         ours, found = timed(lambda: bk.rules(path, **options))
         alone, _ = timed(lambda: len(bk.rules(path, threads=1, **options)))
         answer = (len(found), int(found.counts.sum()))
-        always = int(np.count_nonzero(found.consequents.counts == found.n_baskets))
         del found
         baskets, settings = as_lists(path), {"supp": -min_count, "conf": 100 * confidence - HAIR, "zmin": 2}
         theirs, listed = timed(lambda: fim.arules(baskets, mode="o", report="a", **settings), 1)
-        # pyfim mishandles items that are in every basket.
-        assert always or answer == (len(listed), sum(rule[2] for rule in listed))
+        assert answer == (len(listed), sum(rule[2] for rule in listed))
         del listed
         yield name, min_count, confidence, answer[0], theirs, ours, theirs / ours, theirs / alone
 
@@ -60,29 +55,33 @@ def scripts():
     import rusket
     from mlxtend import frequent_patterns
 
-    frame, min_count = one_hot(fimi("retail")), 9 * SCALE
+    frame, min_count = one_hot(fimi("retail")), 9
 
     def script(module):
         itemsets = module.fpgrowth(frame, min_support=(min_count - 0.5) / len(frame), use_colnames=True)
         return module.association_rules(itemsets, len(frame), min_threshold=0.5 - HAIR)
 
-    def pairs(rules):
-        return set(zip(map(frozenset, rules["antecedents"]), map(frozenset, rules["consequents"]), strict=True))
+    def checksums(rules):
+        return [len(rules), *(rules[name].sum() for name in ("support", "confidence", "lift"))]
 
-    slowest, expected = timed(lambda: script(frequent_patterns), 1)
-    yield "mlxtend", len(expected), slowest, 1.0
-    expected = pairs(expected)
-    for name, module in (("rusket", rusket), ("basketry.mlxtend", layer)):
-        seconds, found = timed(lambda: script(module))
-        assert pairs(found) == expected
-        yield name, len(found), seconds, slowest / seconds
-    seconds, found = timed(lambda: bk.rules(fimi("retail"), min_count=min_count))
-    assert {(frozenset(map(str, rule[0])), frozenset(map(str, rule[1]))) for rule in found} == expected
-    yield "basketry.rules, from the file", len(found), seconds, slowest / seconds
+    def run(work, repeats):
+        seconds, rules = timed(work, repeats)
+        return seconds, checksums(rules.to_polars() if isinstance(rules, bk.Rules) else rules)
+
+    slowest, expected = run(lambda: script(frequent_patterns), 1)
+    yield "mlxtend", expected[0], slowest, 1.0
+    for name, work, repeats in (
+        ("rusket", lambda: script(rusket), 1),
+        ("basketry.mlxtend", lambda: script(layer), 3),
+        ("basketry.rules, from the file", lambda: bk.rules(fimi("retail"), min_count=min_count), 3),
+    ):
+        seconds, found = run(work, repeats)
+        assert np.allclose(found, expected, rtol=1e-9, atol=0)
+        yield name, found[0], seconds, slowest / seconds
 
 
 def one_consequent():
-    path, min_count = fimi("retail"), 5 * SCALE
+    path, min_count = fimi("retail"), 5
     options = {"min_count": min_count, "max_consequent_len": 1}
     everything = bk.rules(path, **options)
     items, first = np.unique(everything.consequents.items, return_index=True)
@@ -99,7 +98,7 @@ def one_consequent():
 
 def top_k():
     for name, confidence in (("retail", 0.5), ("retail", 0.9), ("T10I4D100K", 0.5), ("chess", 0.9)):
-        for k in (100, 10_000, 1_000_000 // SCALE):
+        for k in (100, 10_000, 1_000_000):
             path = fimi(name)
             best, found = timed(lambda: bk.rules(path, top_k=k, min_confidence=confidence))
             least, n_rules = found.min_count, len(found)
@@ -112,11 +111,11 @@ def top_k():
 def verbs():
     for name, confidence in (("retail", 0.5), ("T10I4D100K", 0.5), ("mushroom", 0.8)):
         baskets = bk.read(fimi(name))
-        rules = bk.rules(baskets, top_k=1_000_000 // SCALE, min_confidence=confidence).top(1_000_000 // SCALE)
+        rules = bk.rules(baskets, top_k=1_000_000, min_confidence=confidence).top(1_000_000)
         for verb in ("non_redundant", "significant"):
             seconds, kept = timed(getattr(rules, verb))
             yield name, f"{verb}()", len(rules), len(kept), seconds
-        rules = rules.head(300_000 // SCALE)
+        rules = rules.head(300_000)
         shoppers = bk.Baskets(baskets.rows.take(np.arange(100_000) % baskets.rows.n_rows), baskets.vocabulary)
         # A copy has no index yet, so each run pays for one.
         seconds, frame = timed(lambda: rules.head(len(rules)).recommend(shoppers, 5))
@@ -133,12 +132,12 @@ def main():
         against_pyfim(),
     )
     page.table(
-        f"A script from frame to rules: retail, min count {9 * SCALE}, confidence 0.5",
+        "A script from frame to rules: retail, min count 9, confidence 0.5",
         ["Library", "Rules", "Seconds", "Speed-up"],
         scripts(),
     )
     page.table(
-        f"One consequent: retail, min count {5 * SCALE}, confidence 0.5",
+        "One consequent: retail, min count 5, confidence 0.5",
         ["Item", "Its baskets", "Rules", "All one-item consequents, then a filter", "`consequent=`", "Speed-up"],
         one_consequent(),
     )

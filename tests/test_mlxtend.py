@@ -174,6 +174,14 @@ def test_an_itemset_at_the_threshold_is_kept(name):
     assert set(found["itemsets"]) == expected != set(lacking["itemsets"])
 
 
+def test_max_len_makes_no_itemset_maximal():
+    frame = pd.DataFrame(np.random.default_rng(5).random((13, 6)) < 0.55)
+    baskets = [np.flatnonzero(row).tolist() for row in frame.to_numpy()]
+    expected = set(oracle.itemsets(baskets, min_support=0.2, kind="maximal", max_len=2))
+    found, padded = (set(module.fpmax(frame, 0.2, max_len=2)["itemsets"]) for module in (ours, theirs))
+    assert found == expected < padded
+
+
 def test_a_rule_at_the_threshold_is_kept():
     itemsets = ours.apriori(one_hot("pq*3 p r"), 0.4, use_colnames=True)
     assert sorted(ours.association_rules(itemsets, min_threshold=0.75)["confidence"]) == [0.75, 1]

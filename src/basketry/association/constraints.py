@@ -30,13 +30,13 @@ class Constraints:
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Constraints":
-        """From a caller's keywords, where None asks for the default."""
+        """From a caller's keywords."""
         known = [field.name for field in fields(cls)]
         for name in options.keys() - known:
             nearest = difflib.get_close_matches(name, known, n=1, cutoff=0.75)
             hint = f"Did you mean {nearest[0]}?" if nearest else "Options for reading go to basketry.read."
             raise InputError(f"{name} is not an option for rules. {hint}")
-        return cls(**{name: value for name, value in options.items() if value is not None})
+        return cls(**options)
 
     def __post_init__(self) -> None:
         selection = Selection("all", self.min_len, self.max_len, self.include, self.exclude)

@@ -57,16 +57,14 @@ def rules(
     The thresholds apply to the baskets that hold both sides. `antecedent` and `consequent` are the items allowed on
     that side. `min_len`, `max_len`, `include` and `exclude` speak of both sides together. `measures` adds columns.
     """
-    options = {name: value for name, value in locals().items() if name != "unknown"}
-    with _derivation(**options, **unknown) as derivation:
+    options = {name: value for name, value in locals().items() if name not in ("source", "unknown")}
+    with _derivation(source, options | unknown, streamed=False) as derivation:
         return derivation.collect()
 
 
 def stream_rules(source: Any, **options: Any) -> Iterator[Rules]:
     """The same rules in bounded batches, of which there is at least one. By default, at most 100 million rules."""
-    if options.get("max_results") is None:
-        options["max_results"] = MAX_STREAMED_RESULTS
-    with _derivation(source, streamed=True, **options) as derivation:
+    with _derivation(source, options, streamed=True) as derivation:
         yield from derivation.stream()
 
 
@@ -117,35 +115,22 @@ class _Derivation:
 
 
 @contextmanager
-def _derivation(
-    source: Any,
-    *,
-    streamed: bool = False,
-    min_support: float | None = None,
-    min_count: int | None = None,
-    top_k: int | None = None,
-    without: Any = None,
-    measures: str | Iterable[str] | None = None,
-    algorithm: Algorithm = "auto",
-    threads: int | None = None,
-    memory_limit: int | str | Budget | None = None,
-    max_results: int | None = None,
-    progress: bool | None = None,
-    **constraints: Any,
-) -> Iterator[_Derivation]:
+def _derivation(source: Any, options: dict[str, Any], *, streamed: bool) -> Iterator[_Derivation]:
+    """Whatever is left of `options`, once the others have been taken out, is the constraints."""
+    options = {name: value for name, value in options.items() if value is not None}
+    thresholds = {name: options.pop(name) for name in ("min_support", "min_count", "top_k") if name in options}
+    without, columns = options.pop("without", None), extra_measures(options.pop("measures", None))
+    algorithm = one_of(options.pop("algorithm", "auto"), "algorithm", get_args(Algorithm))
     if isinstance(source, Itemsets):
         if without is not None or algorithm != "auto":
             raise InputError("without and algorithm are for baskets, and these itemsets are already mined.")
-        if min_support is None and min_count is None and top_k is None:
-            min_count = source.min_count
-    threshold, columns = Threshold(min_support, min_count, top_k), extra_measures(measures)
-    if max_results is not None:
-        max_results = whole_number(max_results, "max_results", least=0)
-    one_of(algorithm, "algorithm", get_args(Algorithm))
-    with Progress(progress) as bar, Scratch() as scratch:
-        call = Call(
-            Constraints.of(constraints), algorithm, thread_count(threads), Budget.of(memory_limit), bar, scratch
-        )
+        thresholds = thresholds or {"min_count": source.min_count}
+    threshold = Threshold(**thresholds)
+    if (max_results := options.pop("max_results", MAX_STREAMED_RESULTS if streamed else None)) is not None:
+        max_results = whole_number(max_results, "max_results")
+    threads, budget = thread_count(options.pop("threads", None)), Budget.of(options.pop("memory_limit", None))
+    with Progress(options.pop("progress", None)) as bar, Scratch() as scratch:
+        call = Call(Constraints.of(options), algorithm, threads, budget, bar, scratch)
         most = call.budget.available() // (BYTES_PER_ITEMSET if streamed else _BYTES_PER_HELD_ITEMSET)
         most = max(1, min(most, MOST_ITEMSETS, max(MAX_STREAMED_RESULTS, max_results or 0) if streamed else most))
         try:
