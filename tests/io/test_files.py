@@ -123,6 +123,11 @@ def test_a_basket_past_the_limit_is_refused(saved, monkeypatch):
             bk.read(source)
 
 
+def test_a_row_with_too_many_cells_is_refused_before_it_is_split(saved):
+    with pytest.raises(bk.LimitError, match="1,000,001 items"):
+        bk.read(saved("a,b\nb\n" * 20_000 + "a," * 10**6))
+
+
 def test_text_files_load_no_table_library(saved):
     paths = [str(saved("1 2\n", ".dat")), str(saved("a,b\nb\n")), str(saved("order,item\n1,a\n"))]
     code = f"import sys, basketry as bk; [*map(bk.read, {paths})]; print({{'polars', 'pandas'}} & set(sys.modules))"

@@ -247,6 +247,11 @@ def test_a_mistaken_source_is_refused(source, options, message):
         bk.read(source, **options)
 
 
+def test_results_are_no_source():
+    with pytest.raises(bk.InputError, match="results, not baskets"):
+        bk.read(bk.mine([["a"]], min_count=1))
+
+
 def test_json_arrays_are_baskets(saved):
     baskets = [["a", 1], [], None, ["b"]]
     lines, whole = saved("\n\n".join(map(json.dumps, baskets)), ".jsonl"), saved(json.dumps(baskets, indent=1), ".json")

@@ -10,8 +10,8 @@ import numpy as np
 from basketry.errors import InputError
 from basketry.io.files import Block, File
 from basketry.io.headers import Row, check_baskets, default_name, find_header
-from basketry.io.labels import basket_too_large, clean_text
-from basketry.io.options import MAX_BASKET_ITEMS, ReadOptions
+from basketry.io.labels import clean_text
+from basketry.io.options import ReadOptions
 from basketry.io.reading import Reading
 from basketry.io.splitting import Grid, after_last_row, split_block
 from basketry.io.tables import SAMPLE_ROWS, Cells, Chunk, Coded, Plan, Table, TextDictionary
@@ -22,7 +22,7 @@ SEPARATORS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "CSV wit
 _EXCEL_HINT = re.compile(rb'"?sep=([,;|\t])"?[\r\n]', re.IGNORECASE)
 _FOOTER = re.compile(rb"(grand )?(totals?|sum|summe|gesamt):?|```", re.IGNORECASE)
 _SNIFFED_LINES = 100
-_SNIFFED_CHARACTERS = 1 << 14
+_SNIFFED_CHARACTERS = 1 << 12
 _SAMPLE_CELLS = 50_000
 _FEWEST_SAMPLE_ROWS = 10
 
@@ -83,8 +83,6 @@ class DelimitedTable(Table):
     def _first_rows(self, grid: Grid) -> list[Row]:
         n_rows = max(int(np.searchsorted(grid.offsets, _SAMPLE_CELLS)), _FEWEST_SAMPLE_ROWS)
         grid = grid.first_rows(min(n_rows, SAMPLE_ROWS, len(grid.lines)))
-        if (longest := int(np.diff(grid.offsets).max(initial=0))) > MAX_BASKET_ITEMS:
-            raise basket_too_large(longest)
         lines = grid.lines + self._file.first_line
         return list(map(Row, grid.as_lists("replace"), grid.widths.tolist(), lines.tolist()))
 

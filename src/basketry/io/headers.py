@@ -209,9 +209,16 @@ def _is_table(table: list[list[str]]) -> bool:
     firsts = [cells[0] for cells in table]
     n_runs = 1 + sum(above != cell for above, cell in pairwise(firsts))
     apart = set(firsts).isdisjoint(chain.from_iterable(cells[1:] for cells in table))
-    numbered = all(map(_SERIAL.fullmatch, firsts))
+    numbers = [int(serial[2]) for serial in map(_SERIAL.fullmatch, firsts) if serial]
+    numbered = len(numbers) == len(firsts) and len(set(numbers)) == len(set(firsts))
     in_runs = 1 < n_runs == len(set(firsts)) < len(firsts)
-    return (apart and n_runs > 1 and (in_runs or numbered or len(table) >= _ENOUGH_ROWS)) or (numbered and in_runs)
+    if len(table) >= _ENOUGH_ROWS:
+        return (apart and n_runs > 1) or (numbered and in_runs)
+    # So few rows may look like a table by chance, so it takes more.
+    distinct = len(set(map(tuple, table))) == len(table)
+    return (apart and numbered and n_runs > 1) or (
+        in_runs and distinct and (apart or (numbered and len(table[0]) == 2))
+    )
 
 
 def _repeats_values(cells: list[str]) -> bool:

@@ -2,7 +2,6 @@
 
 import difflib
 from collections import Counter
-from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -159,24 +158,24 @@ def _is_id(table: Table, column: int, layout: Layout) -> bool:
     name = table.names[column]
     if (column > 0 and not cells.names_id(name)) or table.kind(column) is not None or table.layout == "baskets":
         return False
-    values = _filled(table, column)
-    distinct = len(_distinct(table, column)) == len(values) > 0
+    values, plain = _filled(table, column), cells.plain_name(name)
+    if 10 * len(values) <= 9 * len(table.sample(column)):
+        return False
+    distinct = len(_distinct(table, column)) == len(values)
     if cells.names_id(name):
-        flags = _holds_flags(table, column)
-        return (distinct and (not flags or cells.names_index(name) or cells.names_basket(name))) or (
-            layout == "table" and (cells.names_index(name) or cells.names_basket(name)) and bool(values)
-        )
+        # `key`, `ticket` and the like are also things that people buy.
+        surely = plain.endswith("id") or (cells.names_index(name) and plain != "key")
+        if layout == "table" and (cells.names_index(name) or cells.names_basket(name)):
+            return distinct or surely
+        return distinct and (surely or not _holds_flags(table, column))
     if not distinct or len(table.names) == 1 or cells.names_item(name) or cells.names_place(name):
         return False
-    numbers = [number for value in values if (number := cells.as_number(value)) is not None]
-    if len(numbers) < len(values):
-        return (
-            not _holds_flags(table, column)
-            if layout == "onehot" and _rest_are_flags(table)
-            else (layout == "table" and len(values) >= 10 * _ENOUGH_ROWS)
-        )
-    serial = all(after == before + 1 for before, after in pairwise(numbers))
-    return len(values) >= _ENOUGH_ROWS and (serial or (layout == "onehot" and _rest_are_flags(table)))
+    numbers = [cells.as_number(value) for value in values]
+    if layout == "onehot" and _rest_are_flags(table):
+        return len(values) >= _ENOUGH_ROWS or (None in numbers and not _holds_flags(table, column))
+    if None in numbers:
+        return layout == "table" and len(values) >= 10 * _ENOUGH_ROWS
+    return len(values) >= _ENOUGH_ROWS and any(numbers == [*range(first, first + len(values))] for first in (0, 1))
 
 
 def _rest_are_flags(table: Table) -> bool:

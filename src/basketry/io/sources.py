@@ -123,6 +123,8 @@ def _table_of(data: Any) -> Table | None:
 def _read(data: Any, reading: Reading, tables: TableReader) -> Iterator[Batch]:
     options = reading.options
     numeric = isinstance(data, np.ndarray) and data.dtype.kind in "biufc" and options.layout != "baskets"
+    if _is_a(data, "basketry.results", "ResultTable"):
+        raise InputError(f"{type(data).__name__} are results, not baskets. Give the data that they were mined from.")
     if (paths := paths_of(data)) is not None:
         yield from read_files(paths, reading, tables)
     elif (table := _table_of(data)) is not None:

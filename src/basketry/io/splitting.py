@@ -11,7 +11,8 @@ import numpy as np
 
 from basketry.io.bytewise import STRIDE, ZERO, Bytes, bytes_between, count_between
 from basketry.io.files import Block, after_last_line
-from basketry.io.labels import clean_text
+from basketry.io.labels import basket_too_large, clean_text
+from basketry.io.options import MAX_BASKET_ITEMS
 from basketry.io.texts import Texts
 from basketry.jit import inlined, kernel, subroutine
 from basketry.jit.machine import Pointer, at, lowest_bit
@@ -55,6 +56,10 @@ def split_block(block: Block, separator: int) -> tuple[Grid, int, bool]:
     """The block's rows, its number of lines, and whether a quote is left open. Then both stop before that row."""
     most_rows = block.most_lines
     most_cells = most_rows + count_between(block.array, block.size, separator, separator)
+    if most_cells > MAX_BASKET_ITEMS:
+        longest = max(line.count(separator) for line in block.text.splitlines()) + 1
+        if longest > MAX_BASKET_ITEMS:
+            raise basket_too_large(longest)
     cells = Texts(block.array, np.empty(most_cells, np.int64), np.empty(most_cells, np.int64))
     grid = Grid(cells, *(np.empty(most_rows + 1, np.int64) for _ in range(4)))
     n_rows, n_lines, left_open = _split(grid, block.size, separator)
