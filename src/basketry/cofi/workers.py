@@ -1,6 +1,7 @@
 """Jobs that yield as they go, run side by side and read in order."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from queue import SimpleQueue
@@ -9,6 +10,7 @@ from typing import Generic, TypeVar
 Result = TypeVar("Result")
 
 JOBS_AHEAD_PER_THREAD = 4
+_SECONDS_TO_STOP = 0.9
 
 
 class _Running(Generic[Result]):
@@ -43,22 +45,24 @@ class _Running(Generic[Result]):
 def in_order(jobs: Iterable[Iterator[Result | None]], threads: int, most_unread: int) -> Iterator[Result]:
     """The results of each job in turn. A job yields None to let itself be stopped, and waits if it is too far ahead.
 
-    The caller's thread runs no job and waits for none as it leaves, so Ctrl-C reaches it at once. The workers are
-    daemons, so that an abandoned search cannot keep the program from ending.
+    The caller's thread runs no job, so Ctrl-C reaches it at once. A worker that is deep in a huge tree is left to stop
+    by itself. The workers are daemons, so that an abandoned search cannot keep the program from ending.
     """
     waiting: SimpleQueue[_Running[Result] | None] = SimpleQueue()
     running: deque[_Running[Result]] = deque()
+    workers: list[threading.Thread] = []
 
     def serve() -> None:
         while (each := waiting.get()) is not None:
             each.run()
 
     try:
-        for started, job in enumerate(jobs):
+        for job in jobs:
             running.append(_Running(job, most_unread))
             waiting.put(running[-1])
-            if started < threads:
-                threading.Thread(target=serve, name="basketry-cofi", daemon=True).start()
+            if len(workers) < threads:
+                workers.append(threading.Thread(target=serve, name="basketry-cofi", daemon=True))
+                workers[-1].start()
             if len(running) >= JOBS_AHEAD_PER_THREAD * threads:
                 yield from running[0]
                 running.popleft()
@@ -67,5 +71,8 @@ def in_order(jobs: Iterable[Iterator[Result | None]], threads: int, most_unread:
     finally:
         for each in running:
             each.stop()
-        for _ in range(threads):
+        for _ in workers:
             waiting.put(None)
+        deadline = time.monotonic() + _SECONDS_TO_STOP
+        for worker in filter(threading.Thread.is_alive, workers):
+            worker.join(max(deadline - time.monotonic(), 0))
