@@ -12,11 +12,13 @@ from basketry.corpus import Corpus
 from basketry.options import Algorithm, Selection, one_of
 from basketry.progress import Progress
 from basketry.ranking import Ranking, ranked
-from basketry.resources import Budget, thread_count
-from basketry.rows import Int32s, Int64s
+from basketry.resources import MIB, Budget, release_freed_memory, thread_count
+from basketry.rows import Int32s, Int64s, Rows
 from basketry.search.engine import prefix_alone, search
 from basketry.search.goal import ALL, Goal
 from basketry.search.trail import Trail
+
+_LARGE = 16 * MIB
 
 
 class Run(NamedTuple):
@@ -111,6 +113,10 @@ class Job:
         if self._algorithm == "cofi":
             from basketry.cofi.mining import search as engine
         self.progress.update("Mining")
+        if self._feline is None and held.batches.nbytes > _LARGE:
+            # Compiling takes memory too. Have it over with before the search sizes itself to what is left.
+            list(engine(Rows.of([[0]]), 1, Goal(ALL, 1), threads=1, budget=self.budget))
+            release_freed_memory()
         if self._feline is not None:
             n_done = 0
             for work in self._feline.projections(ranking.ranks, goal.kind != ALL):

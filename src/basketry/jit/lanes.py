@@ -1,7 +1,7 @@
 """Four 64-bit words, or eight 32-bit cells, as one value. LLVM maps it to the vectors that the CPU has.
 
-`&`, `|`, `+` and `<<` work lane by lane, and spread a plain integer on their right over all lanes. A comparison gives
-an integer with one bit for each lane.
+`&`, `|`, `+`, `-` and `<<` work lane by lane, and spread a plain integer on their right over all lanes. A comparison
+gives an integer with one bit for each lane.
 """
 
 import operator
@@ -86,7 +86,7 @@ def _comparison(sign: str) -> Any:
     return lambda builder, left, right: _bits(builder, builder.icmp_signed(sign, left, right))
 
 
-for _name, _method in (("and_", "and_"), ("or_", "or_"), ("add", "add"), ("lshift", "shl")):
+for _name, _method in (("and_", "and_"), ("or_", "or_"), ("add", "add"), ("sub", "sub"), ("lshift", "shl")):
     _define(getattr(operator, _name), _lanes, getattr(ir.IRBuilder, _method))
 for _name, _sign in (("eq", "=="), ("ne", "!="), ("ge", ">="), ("gt", ">")):
     _define(getattr(operator, _name), types.int64, _comparison(_sign))

@@ -35,7 +35,9 @@ _LARGEST_SUPPORT = 2**31 - 1
 # A merge pays with more rows and candidates than this, once this many items have gone since the last one.
 _ROWS_TO_MERGE = 12
 _CANDIDATES_TO_MERGE = 3
-_BITS_TO_MERGE = 4
+_BITS_TO_MERGE = 2
+_BITS_TO_MERGE_WITH_WITNESSES = 6
+_ROWS_TO_SUBTRACT = 24
 
 
 @inlined
@@ -53,24 +55,38 @@ def suits_masks(frame: Frame, words: Pointer, goal: Goal) -> bool:
 
 
 @inlined
+def _end_table(frame: Frame, n_rows: int, words: Pointer) -> None:
+    """A vector may read past the last row, so empty rows follow it."""
+    store(words, frame.table + n_rows, spread(0))
+    store(words, frame.weights + n_rows, spread(0))
+    frame.n_rows = n_rows
+
+
+@inlined
 def _merge(frame: Frame, space: Workspace, goal: Goal) -> None:
-    """Merge rows, and drop those without a candidate. A collision only misses a merge, so no slot needs clearing."""
+    """Add each row to an earlier twin, if it has one. A collision only misses a merge, so no slot needs clearing."""
     masks, weights, slots = at(space.words, frame.table), at(space.words, frame.weights), space.slots
     telling = frame.candidates | (frame.witnesses if goal.kind == MAXIMAL else 0)
-    unused_bits, n_kept = 64 - min(bit_length(frame.n_rows) + 1, SLOT_BITS), 0
-    for row in range(frame.n_rows):
+    n_rows, unused_bits, row = frame.n_rows, 64 - min(bit_length(frame.n_rows) + 1, SLOT_BITS), 0
+    while row < n_rows:
         mask, weight = masks[row], weights[row]
         slot = shift_down((mask & telling) * GOLDEN_RATIO, unused_bits)
-        twin = slots[slot]
-        if twin < n_kept and (masks[twin] ^ mask) & telling == 0:
-            masks[twin] &= mask
-            weights[twin] += weight
-        else:
-            masks[n_kept], weights[n_kept], slots[slot] = mask, weight, n_kept
-            n_kept += mask & frame.candidates != 0
+        twin = min(slots[slot], row)
+        slots[slot] = target = row + (twin - row) * opaque((masks[twin] ^ mask) & telling == 0)
+        weights[row] = 0
+        weights[target] += weight
+        masks[target] &= mask
+        row = opaque(row + 1)
+    store(weights, n_rows, spread(0))
+    n_kept = base = 0
+    while base < n_rows:
+        kept = load(weights, base) != 0
+        store(masks, n_kept, packed(load(masks, base), kept))
+        store(weights, n_kept, packed(load(weights, base), kept))
+        n_kept += popcount(kept)
+        base = opaque(base + LANES)
+    _end_table(frame, n_kept, space.words)
     frame.merged_bits = popcount(telling)
-    store(masks, n_kept, spread(0))
-    frame.n_rows = n_kept
 
 
 @subroutine
@@ -85,7 +101,7 @@ def masks_from_columns(frame: Frame, space: Workspace, goal: Goal) -> int:
     n_rows = 0
     for word in range(frame.n_rows):
         rows = 0
-        for item in range(frame.n_children):
+        for item in range(frame.n_items if goal.kind == MAXIMAL else frame.n_children):
             rows |= columns[word * stride + item]
         while rows:
             mask = base = 0
@@ -139,9 +155,38 @@ def _more_frequent(supports: Pointer, candidates: int, item: int) -> int:
 
 
 @inlined
+def _select(old: Pointer, parent: Frame, wanted: int, inverted: bool, child: Frame, words: Pointer) -> int:
+    """Copy the rows that have all the wanted items, or else the others. Returns the items in all the former."""
+    masks, weights, flipped = at(old, parent.table), at(old, parent.weights), inverted * ((1 << LANES) - 1)
+    new_masks, new_weights, n_old = at(words, child.table), at(words, child.weights), parent.n_rows
+    n_rows, base, common = 0, 0, spread(-1)
+    while base < n_old:
+        block = load(masks, base)
+        held = (block & wanted) == wanted
+        common = choose(held, common & block, common)
+        store(new_masks, n_rows, packed(block, held ^ flipped))
+        store(new_weights, n_rows, packed(load(weights, base), held ^ flipped))
+        n_rows += popcount(held ^ flipped)
+        base = opaque(base + LANES)
+    _end_table(child, n_rows, words)
+    return common_bits(common)
+
+
+@inlined
+def _subtract_from(totals: Pointer, items: int, supports: Pointer, goal: Goal) -> int:
+    """Turn counts of the rows that were left out into counts of the others. Returns the frequent items."""
+    frequent = 0
+    for base in range(0, bit_length(items), LANES):
+        counts = load(totals, base) - load(supports, base)
+        store(supports, base, counts)
+        frequent |= (counts >= goal.min_count) << base
+    return frequent & items
+
+
+@inlined
 def project_masks(source: Arena, parent: Frame, item: int, child: Frame, space: Workspace, goal: Goal) -> int:
     old, words = source.words, space.words
-    child.table, child.weights = reserve(child, parent.n_rows), reserve(child, parent.n_rows)
+    child.table, child.weights = reserve(child, parent.n_rows + LANES), reserve(child, parent.n_rows + LANES)
     child.supports, child.children = reserve(child, MASK_BITS), reserve(child, MASK_BITS)
     if not fits(child, space):
         return CRAMPED
@@ -152,35 +197,32 @@ def project_masks(source: Arena, parent: Frame, item: int, child: Frame, space: 
         candidates &= _more_frequent(at(old, parent.supports), candidates, item) if goal.kind == MAXIMAL else wanted - 1
     witnesses = 0 if goal.kind == ALL else (parent.witnesses | parent.candidates) & ~(candidates | wanted)
 
-    n_rows, base, common = 0, 0, spread(-1)
-    while base < parent.n_rows:
-        masks = load(old, parent.table + base)
-        held = (masks & wanted) == wanted
-        common = choose(held, common & masks, common)
-        store(words, child.table + n_rows, packed(masks, held))
-        store(words, child.weights + n_rows, packed(load(old, parent.weights + base), held))
-        n_rows += popcount(held)
-        base = opaque(base + LANES)
-    everywhere = common_bits(common)
+    # Maximal itemsets have many items to count. Where most rows stay, it is cheaper to count those that go.
+    by_difference = (
+        goal.kind == MAXIMAL and parent.n_rows > _ROWS_TO_SUBTRACT and 3 * child.support > 2 * parent.support
+    )
+    everywhere = _select(old, parent, wanted, by_difference, child, words)
     if everywhere & witnesses:
         return DEFEATED
     absorb(child, at(old, BIT_RANKS), everywhere & candidates, space, goal)
-    candidates &= ~everywhere
-
-    child.n_rows = n_rows
-    child.extensible = frequent = _count(child, candidates | (witnesses if goal.kind == MAXIMAL else 0), words, goal)
-    candidates &= frequent
+    counted = candidates & ~everywhere | (witnesses if goal.kind == MAXIMAL else 0)
+    frequent = _count(child, counted, words, goal)
+    if by_difference:
+        frequent = _subtract_from(at(old, parent.supports), counted, at(words, child.supports), goal)
+    child.extensible, candidates = frequent, candidates & frequent
     if not worth_extending(child, popcount(candidates), goal):
         return FOUND
+
+    if by_difference:
+        _select(old, parent, wanted, False, child, words)
     child.layout, child.ranks, child.candidates = MASKS, BIT_RANKS, candidates
     child.witnesses = witnesses & frequent if goal.kind == MAXIMAL else witnesses
-    child.n_children = popcount(candidates)
+    child.n_children, child.merged_bits = popcount(candidates), parent.merged_bits
     for position in range(child.n_children):
         words[child.children + position] = lowest_bit(candidates)
         candidates &= opaque(candidates - 1)
-    store(words, child.table + n_rows, spread(0))
-    child.merged_bits = parent.merged_bits
-    shrunk = popcount(frequent) + _BITS_TO_MERGE <= parent.merged_bits
-    if shrunk and n_rows > _ROWS_TO_MERGE and child.n_children > _CANDIDATES_TO_MERGE:
+    n_gone = parent.merged_bits - popcount(frequent)
+    shrunk = n_gone >= (_BITS_TO_MERGE_WITH_WITNESSES if goal.kind == MAXIMAL else _BITS_TO_MERGE)
+    if shrunk and child.n_rows > _ROWS_TO_MERGE and child.n_children > _CANDIDATES_TO_MERGE:
         _merge(child, space, goal)
     return FOUND

@@ -39,7 +39,7 @@ from basketry.search.sorting_out import adopt, flagged, judge
 BLOCK_CELLS = 1 << 16
 _ROWS_AHEAD = 16
 LINE_CELLS = 16
-_ITEMS_PER_CELL = 2
+_ITEMS_PER_CELL = 3
 _CACHED_CELLS = 1 << 15
 
 
