@@ -96,6 +96,7 @@ def test_a_basket_may_span_files_and_headers_may_repeat(saved):
         ("id,p,q\n1,x,\n2,,\n3,x,x\n", {}, ["p", "", "pq"]),
         ("p,q\n3,2\n0,1\n", {}, ["pq", "q"]),
         ("p,q\n1,\n,\n0,0\n", {}, ["p", ""]),
+        ("order,item\n1,1\n2,0\n", {}, ["1", "0"]),
         ("order,item\n1,a\n2,\n", {}, ["a", ""]),
         ("p,q\np,q\np,q\n", {}, ["pq"] * 3),
         ("a,b\na,b\nc,d\n", {}, ["ab", "ab", "cd"]),

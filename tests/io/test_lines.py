@@ -1,5 +1,6 @@
 """Baskets as their lines come."""
 
+import io
 import os
 import sys
 
@@ -32,6 +33,23 @@ def test_a_pipe_gives_each_basket_before_more_is_written(monkeypatch, first, sec
         for text, basket in zip((first, second), expected, strict=True):
             pipe.write(text)
             assert next(baskets) == basket
+
+
+@pytest.mark.timeout(60)
+def test_a_header_that_comes_alone_waits_for_a_row(monkeypatch):
+    pieces = [b"at,p,q\n", b"1,milk,tea\n", b"2,jam,\n"]
+
+    class Slow(io.RawIOBase):
+        def readable(self):
+            return True
+
+        def readinto(self, target):
+            piece = pieces.pop(0) if pieces else b""
+            target[: len(piece)] = piece
+            return len(piece)
+
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Slow())))
+    assert [labels for labels, *_ in arrivals("-", time="at", item=["p", "q"])] == [["milk", "tea"], ["jam"]]
 
 
 @pytest.mark.parametrize(

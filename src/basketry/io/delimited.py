@@ -75,6 +75,8 @@ class DelimitedTable(Table):
             # The sample forgave bad bytes, but names may become labels.
             self.names, rows = grid.first_rows(header + 1).as_lists()[header], rows[header + 1 :]
             self._skip_header(grid, header, sample)
+            if file.live and not rows:
+                rows = self._first_rows(split_block(Block.of(file.sample_lines(self._cut)), self._separator)[0])
             filled = max((len(row.cells) for row in rows), default=0)
             self.names += [""] * (min(filled, grid.widths[header]) - len(self.names))
         self.ragged = header is None or 5 * sum(len(row.cells) > len(self.names) for row in rows) > len(rows)

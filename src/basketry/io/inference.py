@@ -185,8 +185,7 @@ def _rest_are_flags(table: Table) -> bool:
 def _is_onehot(table: Table, columns: list[int]) -> bool:
     """Whether the columns hold flags, or quantities that are often 0, as a long table's ids and items never are."""
     others = [column for column in columns if not _holds_flags(table, column)]
-    names = [table.names[column] for column in columns]
-    if len(columns) <= 3 and any(map(cells.names_basket, names)) and any(map(cells.names_item, names)):
+    if len(columns) <= 3 and any(cells.names_item(table.names[column]) for column in columns):
         return False
     if not others:
         return bool(columns)
