@@ -45,9 +45,11 @@ def test_rules_are_the_oracles(call, narrow_up_to):
     baskets, options = call
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("basketry.association.supplies._MOST_WORTH_NARROWING", narrow_up_to)
+        patch.setattr("basketry.association.top._FIRST_BAND", 2)
         found = bk.rules(iter(baskets), **options)
     assert as_dict(found) == rules_oracle.rules(baskets, **options)
     assert found.n_baskets == len(baskets)
+    assert found.min_count <= found.counts.min(initial=found.min_count)
 
 
 @settings(max_examples=150)

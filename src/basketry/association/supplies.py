@@ -62,7 +62,26 @@ class Stock(NamedTuple):
     vocabulary: Vocabulary
     n_baskets: int
     roles: Roles
-    n_choices: tuple[int, int]
+    item_counts: Int64s
+
+    @property
+    def n_choices(self) -> tuple[int, int]:
+        return self.roles.n_choices(self.item_counts >= self.min_count)
+
+    def at_least(self, min_count: int, n_itemsets: int) -> "Stock":
+        """At a higher threshold, which `n_itemsets` of these reach. Itemsets that are not held stay so."""
+        itemsets = self.itemsets if n_itemsets == self.n_itemsets else _AtLeast(self.itemsets, min_count)
+        held = isinstance(self.itemsets, list)
+        return self._replace(itemsets=list(itemsets) if held else itemsets, n_itemsets=n_itemsets, min_count=min_count)
+
+
+@dataclass(frozen=True)
+class _AtLeast:
+    itemsets: Iterable[Rows]
+    min_count: int
+
+    def __iter__(self) -> Iterator[Rows]:
+        return (rows.take(rows.counts >= self.min_count) for rows in self.itemsets)
 
 
 class Supply(Protocol):
@@ -156,8 +175,8 @@ class BasketSupply:
             itemsets = self._recount(itemsets, self._whole)
         elif unfolded_size(n_itemsets, n_cells) <= call.room:
             itemsets = [unfold(list(trails), run.item_ids, call.threads)]
-        n_choices = self._roles.n_choices(self._all_item_counts >= min_count)
-        return Stock(itemsets, n_itemsets, min_count, self._job.vocabulary, self.n_baskets, self._roles, n_choices)
+        vocabulary = self._job.vocabulary
+        return Stock(itemsets, n_itemsets, min_count, vocabulary, self.n_baskets, self._roles, self._all_item_counts)
 
     def _recount(self, itemsets: Iterable[Rows], whole: Corpus) -> Spool[Rows]:
         def count(wanted: Rows) -> Int64s:
@@ -206,8 +225,7 @@ class ItemsetSupply:
             rows = rows.take(rows.counts >= min_count)
         if itemsets.kind == "closed":
             rows = self._expanded(rows, most)
-        n_choices = self._roles.n_choices(self.item_counts >= min_count)
-        return Stock([rows], rows.n_rows, min_count, itemsets.vocabulary, self.n_baskets, self._roles, n_choices)
+        return Stock([rows], rows.n_rows, min_count, itemsets.vocabulary, self.n_baskets, self._roles, self.item_counts)
 
     def sample(self) -> None:
         return None

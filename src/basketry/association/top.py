@@ -19,7 +19,7 @@ from basketry.options import MAX_COUNT
 from basketry.rows import Int64s
 
 _FEW_ITEMSETS = 50_000
-_FIRST_BAND = 4096
+_FIRST_BAND, _BAND_GROWTH = 4096, 2.5
 _FEW_RULES = 12
 _MOST_GROWTH = 24
 _STEEPEST_FALL = 5
@@ -27,11 +27,11 @@ _STEEPEST_FALL = 5
 _LEAST_IN_A_SAMPLE = 12
 _DEVIATIONS = 1.5
 # Aiming past k costs a little, and falling just short costs a whole search.
-_MARGIN = 1.6
+_MARGIN = 2.5
 
 
 class _Curve(NamedTuple):
-    """Counts from high to low, and how many results have each count or one before it."""
+    """Distinct counts from high to low, and how many results have at least each."""
 
     counts: Int64s
     totals: Int64s
@@ -40,7 +40,9 @@ class _Curve(NamedTuple):
     def of(cls, parts: Iterable[tuple[Int64s, Int64s]]) -> "_Curve":
         counts, amounts = np.concatenate([np.zeros((2, 0), np.int64), *map(np.stack, parts)], axis=1)
         order = np.argsort(-counts)
-        return cls(counts[order], np.cumsum(amounts[order]))
+        counts, totals = counts[order], np.cumsum(amounts[order])
+        ends = np.flatnonzero(np.diff(counts, append=0))
+        return cls(counts[ends], totals[ends])
 
     @classmethod
     def of_each(cls, batches: Iterable[Int64s]) -> "_Curve":
@@ -50,6 +52,9 @@ class _Curve(NamedTuple):
     @property
     def total(self) -> int:
         return int(self.totals[-1]) if len(self.totals) else 0
+
+    def total_from(self, min_count: int) -> int:
+        return int(self.totals[self.counts >= min_count].max(initial=0))
 
     def count_at(self, place: float) -> int:
         return int(self.counts[np.searchsorted(self.totals, place)])
@@ -99,6 +104,7 @@ def _descend(
     supply: Supply, k: int, min_count: int, n_itemsets: int, most: int, splitter_of: Callable[[Stock], Splitter]
 ) -> _Trial:
     """The first trial that has `k` rules, or else the one at the lowest threshold."""
+    trial: _Trial | None = None
     too_high, too_low = int(supply.item_counts.max(initial=0)) + 1, 0
     while True:
         unavoidable = min_count + 1 >= too_high
@@ -110,7 +116,7 @@ def _descend(
                 raise
             too_low, min_count = min_count, (min_count + too_high) // 2
             continue
-        trial = _Trial(stock, splitter := splitter_of(stock), _best_rules(splitter, stock, k))
+        trial = _split_until(k, stock, trial, splitter_of)
         if trial.rules.total >= k or min_count <= supply.lowest:
             return trial
         fall = trial.fall_to(k)
@@ -122,7 +128,7 @@ def _descend(
         halfway = (too_low + too_high) // 2 if too_low else 0
         min_count = min(max(int(min_count / fall), halfway, supply.lowest), too_high - 1)
         too_low = too_low if min_count > too_low else 0
-        del stock, splitter, trial
+        del stock
 
 
 def _scaled_up(count: int, n_sampled: int, n_baskets: int) -> int:
@@ -138,20 +144,29 @@ def _first_guess(supply: Supply, k: int) -> int:
     return max(int(counts[place]) if len(counts) else 1, supply.lowest)
 
 
-def _best_rules(splitter: Splitter, stock: Stock, k: int) -> _Curve:
-    """The counts of the stock's best rules. Itemsets are split in bands, from high counts to low, to find `k`."""
+def _split_until(k: int, stock: Stock, earlier: _Trial | None, splitter_of: Callable[[Stock], Splitter]) -> _Trial:
+    """Go on from an earlier trial in bands of falling counts, until there are `k` rules or no more itemsets.
+
+    What lies below the last band is never indexed, so a search that went too far costs little.
+    """
     itemsets = _Curve.of_each(rows.counts for rows in stock.itemsets)
-    parts: list[tuple[Int64s, Int64s]] = []
-    n_rules, n_done, max_count = 0, 0, MAX_COUNT
-    while n_rules < k and n_done < itemsets.total:
-        min_count = itemsets.count_at(min(2 * n_done + _FIRST_BAND, itemsets.total))
-        # Ties can be very many. They get a band of their own, which can be left half way.
-        all_tie = min_count == itemsets.count_at(n_done + 1)
-        min_count += not all_tie and 2 * n_done + _FIRST_BAND < itemsets.total
-        for rows, yields, size in splitter.shares(stock.itemsets, min_count, max_count):
-            parts.append((rows.counts[yields > 0], yields[yields > 0]))
+    rules, max_count = (_Curve.of([]), MAX_COUNT) if earlier is None else (earlier.rules, earlier.stock.min_count - 1)
+    while True:
+        n_done = itemsets.total_from(max_count + 1)
+        growth = min(min(k, MAX_COUNT) / max(rules.total, 1) + 0.3, _BAND_GROWTH)
+        n_wanted, min_count = int(growth * n_done) + _FIRST_BAND, stock.min_count
+        if n_wanted < itemsets.total:
+            # Ties can be very many. They get a band of their own, which can be left half way.
+            min_count = min(itemsets.count_at(n_wanted) + 1, itemsets.count_at(n_done + 1))
+        part = stock.at_least(min_count, itemsets.total_from(min_count))
+        all_tie = n_done == itemsets.total_from(min_count + 1)
+        splitter, n_rules = splitter_of(part), rules.total
+        found = [(rules.counts, np.diff(rules.totals, prepend=0))]
+        for rows, yields, size in splitter.shares(part.itemsets, min_count, max_count):
+            found.append((rows.counts[yields > 0], yields[yields > 0]))
             n_rules += size.rules
             if all_tie and n_rules >= k:
                 break
-        n_done, max_count = int(itemsets.totals[itemsets.counts >= min_count][-1]), min_count - 1
-    return _Curve.of(parts)
+        rules, max_count = _Curve.of(found), min_count - 1
+        if n_rules >= k or min_count == stock.min_count:
+            return _Trial(part, splitter, rules)
