@@ -2,6 +2,7 @@
 
 Both miners run in one local Spark application on the same cached frame. Each is timed from the call until Spark has
 summed a checksum over all its itemsets, after a warm-up on a sample. MLlib runs once, and ours is the median of three.
+"Without Spark" is `bk.mine` on the same Parquet file.
 Shuffled bytes are the sizes of Spark's shuffle files. A shard's work is the processor time of its Python task.
 """
 
@@ -31,9 +32,9 @@ from basketry.spark.session import LOOPBACK_ONLY
 from benchmarks.common import Page, fimi, scratch, timed
 from benchmarks.standalone import LOOPBACK, cluster, listening, wait_until
 
-AGAINST_MLLIB = [("retail", 10), ("quest-T10-1M", 300)]
+AGAINST_MLLIB = [("retail", 10), ("quest-T10-1M", 1800)]
 SHARD_COUNTS = (4, 16, 64, 256)
-N_BASKETS, N_ITEMS, SUPPORT = 500_000, 100_000, 0.0001
+N_BASKETS, N_ITEMS, SUPPORT = 400_000, 100_000, 0.0001
 LARGE_N_BASKETS = 10**10
 
 
@@ -69,7 +70,9 @@ def checksum(itemsets: DataFrame) -> tuple[int, int]:
 
 
 def against_mllib(spark: SparkSession, folder: Path, name: str, min_count: int) -> tuple[Any, ...]:
-    frame = cached(spark, saved(bk.read(fimi(name)), folder / f"{name}.parquet"))
+    path = saved(bk.read(fimi(name)), folder / f"{name}.parquet")
+    alone, _ = timed(lambda: bk.mine(path, min_count=min_count))
+    frame = cached(spark, path)
     n_baskets = frame.count()
 
     def mllib(baskets: DataFrame, min_support: float) -> tuple[int, int]:
@@ -80,7 +83,7 @@ def against_mllib(spark: SparkSession, folder: Path, name: str, min_count: int) 
     ours, answer = timed(lambda: checksum(mine(frame, min_count=min_count)))
     theirs, expected = timed(lambda: mllib(frame, (min_count - 0.5) / n_baskets), repeats=1)
     assert answer == expected
-    return name, min_count, answer[0], theirs, ours, theirs / ours
+    return name, min_count, answer[0], theirs, ours, theirs / ours, alone
 
 
 def zipf_baskets(length: int = 12) -> bk.Baskets:
@@ -179,7 +182,7 @@ def main() -> None:
             if "mllib" in parts:
                 page.table(
                     "Against MLlib's FPGrowth: all itemsets",
-                    ["Data", "Min count", "Itemsets", "MLlib, s", "basketry, s", "Times faster"],
+                    ["Data", "Min count", "Itemsets", "MLlib, s", "basketry, s", "Times faster", "Without Spark, s"],
                     (against_mllib(spark, folder, *case) for case in AGAINST_MLLIB),
                 )
             if "shards" in parts:

@@ -28,7 +28,7 @@ def connect_port():
 
 
 @pytest.fixture(scope="session")
-def spark(connect_port, tmp_path_factory):
+def spark(connect_port, tmp_path_factory, pytestconfig):
     """One local Spark for all the tests. It tries a task twice, and is also a Spark Connect server."""
     from pyspark.sql import SparkSession
 
@@ -45,6 +45,8 @@ def spark(connect_port, tmp_path_factory):
         "spark.local.dir": str(folder),
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
         "spark.sql.shuffle.partitions": 2,
+        "spark.python.daemon.module": "tests.spark.daemon",
+        "spark.executorEnv.PYTHONPATH": str(pytestconfig.rootpath),
         "spark.log.level": "OFF",
         "spark.ui.showConsoleProgress": "false",
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",

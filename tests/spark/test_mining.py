@@ -64,9 +64,9 @@ def test_rules_match_the_oracle(spark, options):
     ids=["text", "floats", "dates", "decimals", "large integers"],
 )
 def test_nulls_repeats_and_labels_are_as_on_one_machine(spark, baskets):
-    for min_support in (0.2, 0.34):
-        expected = bk.mine(baskets, min_support=min_support).to_dict()
-        assert itemsets_in(mine(frame_of(spark, baskets), min_support=min_support, partitions=1)) == expected
+    for options in ({"min_support": 0.2}, {"min_support": 0.34, "include": baskets[0][0]}):
+        expected = bk.mine(baskets, **options).to_dict()
+        assert itemsets_in(mine(frame_of(spark, baskets), partitions=1, **options)) == expected
 
 
 def test_a_collation_does_not_merge_items(spark):
@@ -81,7 +81,8 @@ def test_a_long_frame(spark):
         (1, "a", "p", 2),
         (1, "b", "p", 1),
         (2, "a", None, 3),
-        (None, "a", "q", 1),
+        (None, "a", "q", None),
+        (3, "", "q", 1),
     ]
     frame = spark.createDataFrame(rows, "day int, `till.no` string, `a``b` string, copies int")
     options = {"basket": ["day", "till.no"], "item": "a`b", "weight": "copies"}

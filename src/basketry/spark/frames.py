@@ -57,7 +57,7 @@ def baskets_of(frame: DataFrame, layout: Layout) -> DataFrame:
     if frame.isStreaming:
         raise InputError("A streaming frame has no end to mine. Mine each batch with foreachBatch.")
     weight = [] if layout.weight is None else [_checked_weight(frame, layout.weight).alias("weight")]
-    if layout.basket is not None:
+    if layout.basket:
         return _grouped(frame, layout, weight)
     name = layout.items or layout.item or _only_array(frame)
     kind = _field(frame, name, "items").dataType
@@ -81,16 +81,23 @@ def _grouped(frame: DataFrame, layout: Layout, weight: list[Column]) -> DataFram
         raise InputError("A long frame needs item, the column that names each row's item, as well as basket.")
     plain = _plain_type(_field(frame, name, "item").dataType, name)
     item = _item_or_null(_column(name).cast(plain), plain)
-    keys = [_column(_field(frame, key, "basket").name) for key in ReadOptions(basket=layout.basket).columns("basket")]
+    keys = [_key(_field(frame, key, "basket")) for key in ReadOptions(basket=layout.basket).columns("basket")]
+    for key in keys:
+        frame = frame.where(key.isNotNull())
     rows = frame.select(*(key.alias(f"key{place}") for place, key in enumerate(keys)), item.alias("item"), *weight)
-    key_names = rows.columns[: len(keys)]
-    groups = rows.dropna(subset=key_names).groupBy(*key_names)
+    groups = rows.groupBy(*rows.columns[: len(keys)])
     items = sf.collect_set("item").alias("items")
     if not weight:
         return groups.agg(items).select("items")
     varies = _refusal(f"The weight {layout.weight!r} varies within a basket. A weight is copies of a whole basket.")
     same = sf.when(sf.min("weight") == sf.max("weight"), sf.min("weight")).otherwise(varies)
     return groups.agg(items, same.alias("weight")).select("items", "weight")
+
+
+def _key(field: types.StructField) -> Column:
+    """A part of a basket's name. It is missing where an item would be."""
+    key = _column(field.name)
+    return _item_or_null(key.cast("string") if isinstance(field.dataType, types.StringType) else key, field.dataType)
 
 
 def subtracted(baskets: DataFrame, left_out: DataFrame) -> DataFrame:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pyspark import TaskContext
 
 from basketry.errors import InputError
-from basketry.resources import MIB, Budget, thread_count
+from basketry.resources import Budget, thread_count
 from basketry.rows import Int32s, Int64s, Rows, concatenate
 from basketry.scale.cutting import cut
 from basketry.scale.plan import plan_shards
@@ -19,14 +19,13 @@ from basketry.scale.shards import Engine, ShardedSearch, room_in
 from basketry.scale.spool import Scratch, Spool
 from basketry.search.engine import search
 from basketry.search.goal import ALL, Goal
-from basketry.search.projections import Projections
 from basketry.search.roots import Occurrences
 from basketry.search.trail import Trail
 from basketry.spark.batches import chunks, flat_items, rows_of
 from basketry.spark.routing import parcels, unpacked
 
 # Projections are cut a few at a time, so that they are still in the processor's cache when they are mined.
-_BYTES_CUT_AT_ONCE = 4 * MIB
+_CELLS_CUT_AT_ONCE = 1 << 20
 
 
 class Legend(NamedTuple):
@@ -108,11 +107,10 @@ class Tasks:
 
 
 def _in_memory(sharded: ShardedSearch, rows: Rows, owners: Int32s) -> Iterator[Trail]:
-    listed, sizes = Occurrences.of(rows, sharded.n_items, sharded.threads), np.zeros(sharded.n_items)
-    sizes[owners] = rows._replace(counts=rows.lengths * rows.items.itemsize).item_counts(sharded.n_items)[owners]
-    for group in plan_shards(sizes, int(sizes.sum()) // _BYTES_CUT_AT_ONCE + 1):
-        with Scratch() as scratch:
-            pieces = Spool[Projections](scratch, sharded.room)
-            for piece in cut(rows, listed, group, sharded.goal.kind != ALL):
-                pieces.append(piece, piece.rows.nbytes)
-            yield from sharded.of_shard(pieces, group)
+    """No projection is larger than the rows that it is cut from, so each fits in one piece."""
+    n_items, goal, threads = sharded.n_items, sharded.goal, sharded.threads
+    listed, cells = Occurrences.of(rows, n_items, threads), np.zeros(n_items)
+    cells[owners] = rows._replace(counts=rows.lengths).item_counts(n_items)[owners]
+    for group in plan_shards(cells, int(cells.sum()) // _CELLS_CUT_AT_ONCE + 1):
+        (work,) = cut(rows, listed, group, goal.kind != ALL, piece_cells=int(cells[group].sum()))
+        yield from sharded.engine(work, n_items, goal, threads=threads, budget=sharded.budget)
