@@ -112,6 +112,23 @@ class Page:
         return done
 
 
+def plot(name: str, header: list[str], rows: Sequence[Sequence[Any]], panels: dict[str, list[str]]) -> None:
+    """`panels` maps the label of each y axis to the columns that it shows, against the first column."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(5 * len(panels), 3.2), layout="constrained")
+    for axes, (label, columns) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
+        for column in columns:
+            points = [(row[0], row[header.index(column)]) for row in rows if row[header.index(column)] != "-"]
+            axes.plot(*zip(*points, strict=True), marker="o", markersize=3, label=column)
+        axes.set(xlabel=header[0], ylabel=label, ylim=(0, None))
+        axes.legend(fontsize="small")
+    path = FIGURES / name if "--record" in sys.argv else scratch(name)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": name}):
+        figure.savefig(path, metadata={"Date": None})
+
+
 def _machine() -> str:
     import llvmlite.binding
     import psutil

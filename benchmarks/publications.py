@@ -21,7 +21,7 @@ import basketry as bk
 from basketry.baskets import Baskets
 from basketry.options import least_count
 from basketry.quest import Quest
-from benchmarks.common import FIGURES, Page, as_lists, in_fresh_process, pyfim, scratch, timed
+from benchmarks.common import Page, as_lists, in_fresh_process, plot, pyfim, scratch, timed
 from benchmarks.tree import MINE_MANY_HEADER, build_once_mine_many
 
 SUPPORT, N_ITEMS, STEP, MIB = 0.0015, 23_890, 50_000, 2**20
@@ -118,23 +118,6 @@ def memory(path, min_count):
     (n_peer, loaded), peer = in_fresh_process(theirs)
     assert n_auto == n_cofi == n_peer
     return n_auto, auto / MIB, cofi / MIB, peer / MIB, (peer - loaded) / MIB, peer / auto
-
-
-def plot(name, header, rows, panels):
-    """`panels` maps the label of each y axis to the columns that it shows, against the first column."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(5 * len(panels), 3.2), layout="constrained")
-    for axes, (label, columns) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
-        for column in columns:
-            points = [(row[0], row[header.index(column)]) for row in rows if row[header.index(column)] != "-"]
-            axes.plot(*zip(*points, strict=True), marker="o", markersize=3, label=column)
-        axes.set(xlabel=header[0], ylabel=label, ylim=(0, None))
-        axes.legend(fontsize="small")
-    path = FIGURES / name if "--record" in sys.argv else scratch(name)
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": name}):
-        figure.savefig(path, metadata={"Date": None})
 
 
 def experiments(folder, scale):

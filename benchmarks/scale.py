@@ -18,8 +18,7 @@ from typing import Any
 import numpy as np
 
 from basketry.quest import Quest
-from benchmarks.common import Page, in_fresh_process, scratch
-from benchmarks.publications import plot
+from benchmarks.common import Page, in_fresh_process, plot, scratch
 
 SUPPORT = 0.0001
 HEADER = ["Million baskets", "Algorithm", "Limit", "Itemsets", "Seconds", "Microseconds a basket", "Peak MiB"]

@@ -14,6 +14,7 @@ from basketry.progress import Progress
 from basketry.ranking import Ranking, ranked
 from basketry.resources import MIB, Budget, release_freed_memory, thread_count
 from basketry.rows import Int32s, Int64s, Rows
+from basketry.search.bit_table import BitTable, suits_bit_table
 from basketry.search.engine import prefix_alone, search
 from basketry.search.goal import ALL, Goal
 from basketry.search.trail import Trail
@@ -124,10 +125,14 @@ class Job:
                 n_done += len(work.owners)
                 self.progress.update("Mining", n_done / n_items)
         elif held.batches.in_memory:
-            if self._algorithm == "auto":
+            batches = held.batches.drained() if self._may_drain else held
+            if engine is search and suits_bit_table(ranking.counts, held.n_baskets):
+                work = BitTable.of(batches, ranking.ranks, ranking.counts, n_items, self.threads)
+            else:
+                work = ranked(batches, ranking.ranks, self.threads)
+            if engine is search:
                 engine = partial(search, in_order=in_order, report=partial(self.progress.update, "Mining"))
-            rows = ranked(held.batches.drained() if self._may_drain else held, ranking.ranks, self.threads)
-            yield from engine(rows, n_items, goal, threads=self.threads, budget=self.budget)
+            yield from engine(work, n_items, goal, threads=self.threads, budget=self.budget)
         else:
             from basketry.scale.shards import ShardedSearch, room_in
 

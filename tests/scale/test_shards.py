@@ -25,11 +25,12 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(corpus, "_COPIES_IN_A_SEARCH", 1e15)
     monkeypatch.setattr(shards, "_LARGEST_ROOM", 4000)
+    monkeypatch.setattr(shards, "suits_bit_table", lambda *_: False)
     return tmp_path
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("hardship", ["none", "too many pairs", "small disk", "projections too large"])
+@pytest.mark.parametrize("hardship", ["none", "too many pairs", "small disk", "projections too large", "dense"])
 def test_the_answer_is_exact(folder, monkeypatch, kind, hardship):
     if hardship == "too many pairs":
         monkeypatch.setattr(partners, "_BYTES_PER_PAIR", 10**15)
@@ -37,7 +38,12 @@ def test_the_answer_is_exact(folder, monkeypatch, kind, hardship):
         monkeypatch.setattr(shards, "free_disk", lambda: 30_000)
     elif hardship == "projections too large":
         monkeypatch.setattr(shards, "_LARGEST_ROOM", 1500)
-    assert bk.mine(BASKETS, min_count=12, kind=kind).to_dict() == oracle.itemsets(BASKETS, min_count=12, kind=kind)
+    elif hardship == "dense":
+        # The whole is too large for a table of bits, but the projection of one item is not.
+        monkeypatch.setattr(shards, "_LARGEST_ROOM", 1500)
+        monkeypatch.setattr(shards, "suits_bit_table", lambda *_: True)
+    found = bk.mine(BASKETS, min_count=12, kind=kind, threads=2)
+    assert found.to_dict() == oracle.itemsets(BASKETS, min_count=12, kind=kind)
     assert not list(folder.iterdir())
 
 

@@ -65,6 +65,20 @@ def test_the_order_does_not_depend_on_the_threads(kind, shape):
         assert all(map(np.array_equal, bk.mine(baskets, threads=threads, **options).rows, alone))
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("n_distinct", [40, 150_000])
+def test_tall_dense_tables(kind, n_distinct):
+    """Too many rows to turn into masks at once. They either merge on the way, or stay in columns."""
+    rng = np.random.default_rng(5)
+    table = (rng.random((n_distinct, 22)) < np.linspace(0.5, 0.93, 22))[rng.integers(n_distinct, size=500_000)]
+    table[:, 3] |= table[:, 0]
+    options = {"min_support": 0.3, "kind": kind}
+    found = bk.mine(table, **options).to_dict()
+    assert found == bk.mine(table, algorithm="cofi", **options).to_dict()
+    for items in list(found)[:: len(found) // 20]:
+        assert found[items] == table[:, list(items)].all(axis=1).sum()
+
+
 def test_a_path_thousands_of_items_deep():
     baskets = [list(range(length)) for length in range(1, 1201)]
     assert bk.mine(baskets, min_count=1, kind="closed").to_dict() == {frozenset(b): 1201 - len(b) for b in baskets}

@@ -14,6 +14,7 @@ from basketry.scale.cutting import cut, joined, restricted
 from basketry.scale.partners import Partners, find_partners
 from basketry.scale.plan import estimated_costs, plan_shards
 from basketry.scale.spool import Scratch, Spool, free_disk
+from basketry.search.bit_table import BitTable, suits_bit_table
 from basketry.search.engine import prefix_alone, search
 from basketry.search.goal import ALL, Goal
 from basketry.search.projections import Projections
@@ -62,6 +63,10 @@ class ShardedSearch:
 
         `batches` can be read again and again, and take `nbytes`. `counts` has the count of each rank.
         """
+        if (table := self._as_bit_table(batches, ranks, counts, n_baskets, n_owners)) is not None:
+            report = partial(self.progress.update, "Mining")
+            yield from search(table, self.n_items, self.goal, threads=self.threads, budget=self.budget, report=report)
+            return
         n_chunks = nbytes // self.room + 1
 
         def chunks(stage: str) -> Iterator[Rows]:
@@ -84,6 +89,17 @@ class ShardedSearch:
                 for shard in self._cut_round(chunks("Cutting shards"), n_chunks, waiting, partners, scratch):
                     self.progress.update("Mining shards", 1 - len(waiting) / n_shards)
                     yield from self.of_shard(shard, waiting.pop(0))
+
+    def _as_bit_table(
+        self, batches: Iterable[Rows], ranks: Int32s, counts: Int64s, n_baskets: int, n_owners: int
+    ) -> BitTable | None:
+        """Projections of dense baskets are nearly as large as the whole, but a bit for each item may fit."""
+        if self.engine is not search or not suits_bit_table(counts[counts >= self.goal.min_count], n_baskets):
+            return None
+        n_places = sum(int(np.bitwise_count(batch.counts).sum()) for batch in batches)
+        if n_places * self.n_items // 8 * self.threads > self.room:
+            return None
+        return BitTable.of(batches, ranks, counts, n_owners, self.threads)
 
     def _cut_round(
         self, chunks: Iterable[Rows], n_chunks: int, groups: list[Int32s], partners: Partners | None, scratch: Scratch

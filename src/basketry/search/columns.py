@@ -4,6 +4,8 @@ The table is stored a word of 64 rows at a time, so that one vector holds those 
 shift: its rows weigh 2 to that power, and a row appears once for each set bit of its weight.
 """
 
+from typing import NamedTuple
+
 from basketry.jit import inlined
 from basketry.jit.lanes import LANES, load, popcounts, spread, store
 from basketry.jit.machine import Pointer, at, bit_length, can_squeeze, lowest_bit, opaque, popcount, squeezed
@@ -20,17 +22,24 @@ from basketry.search.frames import (
     padded,
     reserve,
 )
-from basketry.search.goal import ALL, Goal
-from basketry.search.sorting_out import adopt, flagged, judge
+from basketry.search.goal import ALL, CLOSED, Goal
+from basketry.search.sorting_out import adopt, any_live, earlier_flags, flagged, judge
 
 # Gathering a row costs as much as this many of its cells, and a cell as much as this many bits of a table of columns.
 _ROW_COST = 8
 _CELL_COST = 400
+# Counting goes down the table for each vector of items, so it takes as many words at a time as the cache can hold.
+_WORDS_PER_TILE = 96
+_WORDS_TO_TRY = 3
 
 
-def root_suits_columns(n_rows: int, n_items: int, n_cells: int) -> bool:
-    """One thread builds them, and every child reads them whole, so at the top they need a dense table or few rows."""
-    return n_rows <= 256 or n_cells > n_rows * n_items / 8
+class _Selection(NamedTuple):
+    """For each word that has rows of the child: those rows, where the word starts in the parent, and its shift."""
+
+    rows: Pointer
+    origins: Pointer
+    shifts: Pointer
+    n_words: int
 
 
 @inlined
@@ -114,12 +123,12 @@ def joint_support_in_columns(words: Pointer, frame: Frame) -> int:
 
 
 @inlined
-def _copy_rows(old: Pointer, selected: Pointer, origins: Pointer, n_words: int, child: Frame, space: Workspace) -> None:
+def _copy_rows(old: Pointer, chosen: _Selection, child: Frame, space: Workspace) -> None:
     """Fill the child's table with the selected rows, squeezed into as few words as their shifts allow."""
     shifts, stride, n_items = at(space.words, child.weights), padded(child.n_items), child.n_items
     last, n_bits, word = -1, 64, 0
-    while word < n_words:
-        rows, source = selected[word], at(old, origins[word])
+    while word < chosen.n_words:
+        rows, source = chosen.rows[word], at(old, chosen.origins[word])
         width = popcount(rows) if can_squeeze() else 64
         fresh = (n_bits + width > 64) | (shifts[word] != shifts[max(last, 0)])
         last += fresh
@@ -135,40 +144,73 @@ def _copy_rows(old: Pointer, selected: Pointer, origins: Pointer, n_words: int, 
 
 
 @inlined
-def project_columns(source: Arena, parent: Frame, item: int, child: Frame, space: Workspace, goal: Goal) -> int:
-    old, words, stride = source.words, space.words, padded(parent.n_items)
-    selected, origins = at(words, reserve(child, parent.n_rows)), at(words, reserve(child, parent.n_rows))
-    child.weights = reserve(child, parent.n_rows)
-    if not fits(child, space):
-        return CRAMPED
-    shifts, n_words, word = at(words, child.weights), 0, 0
+def _select(old: Pointer, parent: Frame, item: int, room: _Selection) -> _Selection:
+    stride, n_words, word = padded(parent.n_items), 0, 0
     while word < parent.n_rows:
         start = parent.table + word * stride
         rows = _rows_with_every_candidate(old, parent, start) if item == WHOLE else old[start + item]
-        selected[n_words], origins[n_words], shifts[n_words] = rows, start, old[parent.weights + word]
+        room.rows[n_words], room.origins[n_words], room.shifts[n_words] = rows, start, old[parent.weights + word]
         n_words += rows != 0
         word = opaque(word + 1)
+    return _Selection(room.rows, room.origins, room.shifts, n_words)
 
-    n_before, last = (parent.n_children, parent.n_children - 1) if item == WHOLE else (item, item)
-    n_items, support, base = n_before if goal.kind == ALL else parent.n_items, child.support, 0
-    while base < n_items:
-        flags, stop = (0, 0), min(base + 64, n_items)
+
+@inlined
+def _count(old: Pointer, chosen: _Selection, start: int, stop: int, support: int, space: Workspace, goal: Goal) -> None:
+    """Count the items from `start`, which begins a vector, to `stop`, and hand them over to be sorted out."""
+    rows, origins, shifts, n_words = chosen
+    first = 0
+    while first < n_words:
+        base, last = start, min(first + _WORDS_PER_TILE, n_words)
         while base < stop:
-            counts, word = popcounts(load(old, origins[0] + base) & selected[0]) << shifts[0], 1
-            while word < n_words:
-                counts = counts + (popcounts(load(old, origins[word] + base) & selected[word]) << shifts[word])
-                word = opaque(word + 1)
-            store(space.values, base, counts)
-            flags = flagged(counts, base, flags, support, goal)
-            base = opaque(base + LANES)
-        space.frequent[(stop - 1) >> 6], space.everywhere[(stop - 1) >> 6] = flags
+            flags, end = earlier_flags(base, space), min((base | 63) + 1, stop)
+            while base < end:
+                counts, word = load(space.values, base) if first else spread(0), first
+                while word < last:
+                    counts = counts + (popcounts(load(old, origins[word] + base) & rows[word]) << shifts[word])
+                    word = opaque(word + 1)
+                store(space.values, base, counts)
+                flags = flagged(counts, base, flags, support, goal)
+                base = opaque(base + LANES)
+            space.frequent[(end - 1) >> 6], space.everywhere[(end - 1) >> 6] = flags
+        first = last
+
+
+@inlined
+def _may_be_defeated(old: Pointer, chosen: _Selection, start: int, stop: int) -> bool:
+    """Whether any of these items is in all the rows of the first few words."""
+    for base in range(start, stop, LANES):
+        everywhere = -1
+        for word in range(_WORDS_TO_TRY):
+            everywhere &= (load(old, chosen.origins[word] + base) & chosen.rows[word]) == chosen.rows[word]
+        if everywhere:
+            return True
+    return False
+
+
+@inlined
+def project_columns(source: Arena, parent: Frame, item: int, child: Frame, space: Workspace, goal: Goal) -> int:
+    old, words, most = source.words, space.words, parent.n_rows
+    rows, origins, child.weights = reserve(child, most), reserve(child, most), reserve(child, most)
+    if not fits(child, space):
+        return CRAMPED
+    chosen = _select(old, parent, item, _Selection(at(words, rows), at(words, origins), at(words, child.weights), 0))
+    n_before, last = (parent.n_children, parent.n_children - 1) if item == WHOLE else (item, item)
+    n_items, n_counted = n_before if goal.kind == ALL else parent.n_items, 0
+    if goal.kind == CLOSED and chosen.n_words > _WORDS_TO_TRY:
+        # A child with nothing to extend it needs no counts of its witnesses, only to know that none is everywhere.
+        n_counted = padded(item + 1)
+        _count(old, chosen, 0, n_counted, child.support, space, goal)
+        if not any_live(item, space) and not _may_be_defeated(old, chosen, n_counted, n_items):
+            n_items = n_counted
+    _count(old, chosen, n_counted, n_items, child.support, space, goal)
     if not judge(at(old, parent.ranks), n_items, n_before, last, child, space, goal):
         return DEFEATED
     if child.n_children:
         child.ranks, child.supports = reserve(child, child.n_items), reserve(child, child.n_items)
-        child.table = reserve(child, n_words * padded(child.n_items))
+        child.table = reserve(child, chosen.n_words * padded(child.n_items))
         if not fits(child, space):
             return CRAMPED
         adopt(at(old, parent.ranks), False, child, space)
-        _copy_rows(old, selected, origins, n_words, child, space)
+        _copy_rows(old, chosen, child, space)
     return FOUND

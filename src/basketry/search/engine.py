@@ -4,10 +4,10 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 
 from basketry.resources import MIB, Budget
 from basketry.rows import Int64s, Rows
-from basketry.search.columns import root_suits_columns
+from basketry.search.bit_table import BitTable
 from basketry.search.goal import ALL, CLOSED, MAXIMAL, Goal
 from basketry.search.projections import Projections
-from basketry.search.roots import Root, root_of_projections, root_of_rows, root_of_whole
+from basketry.search.roots import root_of_bit_table, root_of_projections, root_of_rows
 from basketry.search.team import Team
 from basketry.search.trail import Trail
 from basketry.search.walk import FINISHED
@@ -19,7 +19,7 @@ _STEPS_ALONE = 4096
 
 
 def search(
-    work: Rows | Projections,
+    work: Rows | BitTable | Projections,
     n_items: int,
     goal: Goal,
     *,
@@ -28,35 +28,25 @@ def search(
     in_order: bool = True,
     report: Callable[[float], None] = lambda _: None,
 ) -> Generator[Trail]:
-    """The itemsets of all these rows of ranks, or those that the owners of these projections answer for.
+    """The itemsets of all these rows of ranks, or those that the owners of a table or of projections answer for.
 
     Their order does not depend on `threads`, unless `in_order` is off. `report` hears the finished fraction.
     """
-    rows = work.rows if isinstance(work, Projections) else work
-    if not n_items or goal.max_len < goal.min_len or not rows.n_rows:
+    if not n_items or goal.max_len < goal.min_len:
         return
-    small = len(rows.items) + rows.n_rows < _SMALL_CELLS
+    if isinstance(work, BitTable):
+        root = root_of_bit_table(work)
+    elif isinstance(work, Projections):
+        root = root_of_projections(work, n_items)
+    else:
+        root = root_of_rows(work, n_items, threads)
+    n_children, small = int(root.frame["stop"]), len(root.arena.words) + len(root.arena.items) < _SMALL_CELLS
+    if not n_children:
+        return
 
     def hire() -> Worker:
         return Worker(root, n_items, goal, budget)
 
-    root: Root
-    if isinstance(work, Projections):
-        root = root_of_projections(work, n_items)
-    elif small or root_suits_columns(rows.n_rows, n_items, len(rows.items)):
-        root = root_of_whole(rows, n_items)
-        builder = hire()
-        builder.begin(Task((), 0, 1))
-        builder.advance(1, AT_ONCE)
-        if (trail := builder.take_trail()) is not None:
-            yield trail
-        root = builder.first_child_as_root()
-    else:
-        root = root_of_rows(rows, n_items, threads)
-
-    n_children = int(root.frame["stop"])
-    if not n_children:
-        return
     worker = hire()
     worker.begin(Task((), 0, n_children))
     if small:

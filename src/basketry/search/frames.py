@@ -14,14 +14,14 @@ import numpy as np
 from basketry.jit import inlined
 from basketry.jit.lanes import LANES
 from basketry.jit.machine import Pointer, lowest_bit, opaque, popcount
+from basketry.rows import Int64s
 from basketry.search.goal import ALL, MAXIMAL, Goal
 
 # The layouts of a table.
 SPARSE, COLUMNS, MASKS = range(3)
 # The outcomes of projecting a child. After CRAMPED, the child's `words_end` and `cells_end` say how much room it needs.
 FOUND, DEFEATED, CRAMPED = range(3)
-# The child that adds no item of its own. It takes every row of a sparse table, and elsewhere the rows with every
-# candidate.
+# The child that adds all the candidates at once.
 WHOLE = -1
 
 _FIELDS = (
@@ -91,6 +91,11 @@ class Workspace(NamedTuple):
     block_items: Pointer
     block_rows: Pointer
     slots: Pointer
+
+
+def aligned_words(n_words: int) -> Int64s:
+    words = np.empty(n_words + LANES, np.int64)
+    return words[-words.ctypes.data // 8 % LANES :][:n_words]
 
 
 @inlined

@@ -31,6 +31,9 @@ SLOT_BITS = 15
 
 _FEWEST_WORDS = 2
 _FEWEST_CANDIDATES = 6
+_LEAST_DEPTH = 4
+_CANDIDATES_PER_LEVEL = 3
+_MOST_ROWS = 1 << 17
 _LARGEST_SUPPORT = 2**31 - 1
 # A merge pays with more rows and candidates than this, once this many items have gone since the last one.
 _ROWS_TO_MERGE = 12
@@ -42,16 +45,17 @@ _ROWS_TO_SUBTRACT = 24
 
 @inlined
 def suits_masks(frame: Frame, words: Pointer, goal: Goal) -> bool:
-    """Whether the search under a table of columns looks deep enough to repay turning it."""
+    """Whether a table of columns is worth turning: the search under it must go deep, for rows to become equal."""
     if frame.n_items > MASK_BITS or frame.support > _LARGEST_SUPPORT:
         return False
     if frame.n_rows < _FEWEST_WORDS or frame.n_children < _FEWEST_CANDIDATES:
         return False
-    total = 0.0
-    for position in range(frame.n_children):
-        total += words[frame.supports + position]
-    share = total / frame.n_children / frame.support
-    return share * share * frame.support >= goal.min_count
+    # How many candidates would be frequent together if they were independent.
+    depth, expected = 0, float(words[frame.supports])
+    while expected >= goal.min_count and depth + 1 < frame.n_children:
+        depth += 1
+        expected *= words[frame.supports + depth] / frame.support
+    return depth >= _LEAST_DEPTH and depth * _CANDIDATES_PER_LEVEL >= frame.n_children
 
 
 @inlined
@@ -89,32 +93,44 @@ def _merge(frame: Frame, space: Workspace, goal: Goal) -> None:
     frame.merged_bits = popcount(telling)
 
 
+@inlined
+def _turn_word(columns: Pointer, weight: int, frame: Frame, words: Pointer, goal: Goal) -> None:
+    """Append the rows of one word of columns. Only the counts of witnesses need rows that have no candidate."""
+    rows, n_rows = 0, frame.n_rows
+    for item in range(frame.n_items if goal.kind == MAXIMAL else frame.n_children):
+        rows |= columns[item]
+    while rows:
+        mask = base = 0
+        while base < frame.n_items:
+            mask |= ((load(columns, base) & (rows & -rows)) != 0) << base
+            base = opaque(base + LANES)
+        words[frame.table + n_rows], words[frame.weights + n_rows] = mask, weight
+        n_rows += 1
+        rows &= rows - 1
+    frame.n_rows = n_rows
+
+
 @subroutine
 def masks_from_columns(frame: Frame, space: Workspace, goal: Goal) -> int:
-    words, stride = space.words, padded(frame.n_items)
-    columns, shifts, most = at(words, frame.table), at(words, frame.weights), min(64 * frame.n_rows, frame.support)
-    frame.table, frame.weights = reserve(frame, most), reserve(frame, most)
+    """Turn the frame's table, unless too many of its rows differ."""
+    words, as_columns = space.words, (frame.table, frame.weights, frame.n_rows, frame.words_end)
+    columns, shifts, n_words = at(words, frame.table), at(words, frame.weights), frame.n_rows
+    room = min(64 * n_words, _MOST_ROWS)
+    frame.table, frame.weights, frame.n_rows = reserve(frame, room), reserve(frame, room), 0
     if not fits(frame, space):
         return CRAMPED
-    for item in range(frame.n_items):
-        words[BIT_RANKS + item] = words[frame.ranks + item]
-    n_rows = 0
-    for word in range(frame.n_rows):
-        rows = 0
-        for item in range(frame.n_items if goal.kind == MAXIMAL else frame.n_children):
-            rows |= columns[word * stride + item]
-        while rows:
-            mask = base = 0
-            while base < stride:
-                mask |= ((load(columns, word * stride + base) & (rows & -rows)) != 0) << base
-                base = opaque(base + LANES)
-            words[frame.table + n_rows], words[frame.weights + n_rows] = mask, 1 << shifts[word]
-            n_rows += 1
-            rows &= rows - 1
-    frame.layout, frame.n_rows, frame.ranks = MASKS, n_rows, BIT_RANKS
     frame.candidates = shift_down(-1, 64 - frame.n_children)
     frame.witnesses = shift_down(-1, 64 - frame.n_items) & ~frame.candidates
-    _merge(frame, space, goal)
+    for word in range(n_words):
+        _turn_word(at(columns, word * padded(frame.n_items)), 1 << shifts[word], frame, words, goal)
+        if word + 1 == n_words or frame.n_rows + 64 > room:
+            _merge(frame, space, goal)
+            if word + 1 < n_words and 2 * frame.n_rows > room:
+                frame.table, frame.weights, frame.n_rows, frame.words_end = as_columns
+                return FOUND
+    for item in range(frame.n_items):
+        words[BIT_RANKS + item] = words[frame.ranks + item]
+    frame.layout, frame.ranks = MASKS, BIT_RANKS
     return FOUND
 
 

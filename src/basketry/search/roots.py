@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from basketry.jit import kernel
+from basketry.jit.lanes import LANES
 from basketry.jit.machine import at, opaque, prefetch
 from basketry.resources import parallel_map
 from basketry.rows import Int32s, Int64s, Rows, offsets_of
-from basketry.search.frames import FRAME, SPARSE, Arena, Frame
+from basketry.search.bit_table import BitTable
+from basketry.search.frames import COLUMNS, FRAME, SPARSE, Arena, Frame, aligned_words
 from basketry.search.projections import Projections
 from basketry.search.sparse import LINE_CELLS
 
@@ -18,11 +20,8 @@ _LARGEST_PIECE = 1 << 24
 
 
 class Root(NamedTuple):
-    """`path` is the itemset that `frame` stands for."""
-
     arena: Arena
     frame: Frame
-    path: Int32s
 
 
 class Occurrences(NamedTuple):
@@ -58,30 +57,33 @@ def root_of_projections(work: Projections, n_items: int) -> Root:
     """Each owner is a child, with the rows that were cut out for it."""
     supports = np.zeros(n_items, np.int64)
     supports[work.owners] = np.diff(offsets_of(work.rows.counts)[work.starts])
-    return _sparse_root(work.rows, supports, work.owners, work.starts, _every_row(work.rows))
+    return _sparse_root(work.rows, supports, work.owners, work.starts, np.arange(work.rows.n_rows, dtype=np.int32))
 
 
-def root_of_whole(rows: Rows, n_items: int) -> Root:
-    """The only child is the table itself, in whichever layout suits it."""
-    starts = np.array([0, rows.n_rows])
-    root = _sparse_root(rows, np.zeros(n_items, np.int64), np.zeros(1, np.int64), starts, _every_row(rows))
-    root.frame["leaps"], root.frame["joint_support"] = True, rows.counts.sum()
-    return root
-
-
-def _every_row(rows: Rows) -> Int32s:
-    return np.arange(rows.n_rows, dtype=np.int32)
+def root_of_bit_table(table: BitTable) -> Root:
+    """It takes the table's blocks over."""
+    frame, words = _laid_out(table.counts, np.arange(table.n_owners), weights=[table.shifts], table=table.blocks)
+    table.blocks.clear()
+    frame["layout"], frame["n_rows"] = COLUMNS, len(table.shifts)
+    no_cells = np.empty(0, np.int32)
+    return Root(Arena(words, words, words, no_cells, no_cells), frame)
 
 
 def _sparse_root(rows: Rows, supports: Int64s, children: np.ndarray, starts: Int64s, listed: Int32s) -> Root:
-    parts = {"ranks": np.arange(len(supports)), "supports": supports, "children": children, "starts": starts}
-    frame = np.zeros(1, FRAME)[0]
-    for name, start in zip(parts, np.cumsum([0, *map(len, parts.values())]), strict=False):
-        frame[name] = start
-    frame["layout"], frame["n_items"], frame["n_rows"] = SPARSE, len(supports), rows.n_rows
-    frame["stop"] = len(children)
-    words = np.concatenate(list(parts.values()), dtype=np.int64)
-    return Root(Arena(words, rows.offsets, rows.counts, rows.items, listed), frame, np.empty(0, np.int32))
+    frame, words = _laid_out(supports, children, starts=[starts])
+    frame["layout"], frame["n_rows"] = SPARSE, rows.n_rows
+    return Root(Arena(words, rows.offsets, rows.counts, rows.items, listed), frame)
+
+
+def _laid_out(supports: Int64s, children: np.ndarray, **more: list[Int64s]) -> tuple[Frame, Int64s]:
+    """A frame, and the words in which its fields point to these arrays."""
+    frame, arrays = np.zeros(1, FRAME)[0], list[np.ndarray]()
+    frame["n_items"], frame["stop"] = len(supports), len(children)
+    fields = {"ranks": [np.arange(len(supports))], "supports": [supports], "children": [children], **more}
+    for name, parts in fields.items():
+        frame[name] = sum(map(len, arrays))
+        arrays += [*parts, np.zeros(-sum(map(len, parts)) % LANES, np.int64)]
+    return frame, np.concatenate(arrays, out=aligned_words(sum(map(len, arrays))))
 
 
 @kernel

@@ -29,6 +29,22 @@ def _first_bits(n_bits: int) -> int:
 
 
 @inlined
+def earlier_flags(base: int, space: Workspace) -> tuple[int, int]:
+    """What `flagged` has to go on from at `base`."""
+    earlier = (1 << (base & 63)) - 1
+    return space.frequent[base >> 6] & earlier, space.everywhere[base >> 6] & earlier
+
+
+@inlined
+def any_live(n_items: int, space: Workspace) -> bool:
+    """Whether any of the first items is frequent without being everywhere."""
+    live = 0
+    for word in range((n_items + 63) >> 6):
+        live |= space.frequent[word] & ~space.everywhere[word] & _first_bits(n_items - 64 * word)
+    return live != 0
+
+
+@inlined
 def judge(ranks: Pointer, n_items: int, n_before: int, item: int, child: Frame, space: Workspace, goal: Goal) -> bool:
     """Absorb what is everywhere, and leave the live items in `frequent`. Returns False if the child is defeated.
 

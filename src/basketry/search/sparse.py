@@ -26,7 +26,6 @@ from basketry.search.frames import (
     DEFEATED,
     FOUND,
     SPARSE,
-    WHOLE,
     Arena,
     Frame,
     Workspace,
@@ -227,9 +226,7 @@ def _one_word_table(child: Frame, space: Workspace) -> None:
 
 @subroutine
 def project_sparse(source: Arena, parent: Frame, item: int, child: Frame, space: Workspace, goal: Goal) -> int:
-    if child.support < goal.min_count:
-        return DEFEATED
-    item, start = parent.n_items if item == WHOLE else item, source.words[parent.starts + parent.next]
+    start = source.words[parent.starts + parent.next]
     rows, ranks = at(source.occurrences, start), at(source.words, parent.ranks)
     child.n_rows = n_rows = source.words[parent.starts + parent.next + 1] - start
     child.weights = reserve(child, n_rows)

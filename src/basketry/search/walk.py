@@ -11,6 +11,7 @@ from basketry.search.columns import joint_support_in_columns, project_columns
 from basketry.search.frames import (
     COLUMNS,
     CRAMPED,
+    DEFEATED,
     FOUND,
     MASKS,
     SPARSE,
@@ -90,7 +91,9 @@ def _project(source: Arena, parent: Frame, child: Frame, space: Workspace, goal:
         space.path[child.length] = source.words[parent.ranks + item]
         child.length += 1
         child.required += 1
-        if goal.kind == ALL and child.required == goal.max_len and child.support >= goal.min_count:
+        if child.support < goal.min_count:
+            return DEFEATED
+        if goal.kind == ALL and child.required == goal.max_len:
             return FOUND
     if parent.layout == MASKS:
         outcome = project_masks(source, parent, item, child, space, goal)

@@ -8,7 +8,7 @@ import numpy as np
 from basketry.jit.lanes import CELL_LANES, LANES
 from basketry.resources import Budget
 from basketry.rows import Int64s
-from basketry.search.frames import COUNTING, FRAME, MASK_BITS, Arena, Workspace
+from basketry.search.frames import COUNTING, FRAME, MASK_BITS, Workspace, aligned_words
 from basketry.search.goal import Goal
 from basketry.search.masks import SLOT_BITS
 from basketry.search.roots import Root
@@ -39,11 +39,6 @@ class Task(NamedTuple):
         return (*self.route, self.first)
 
 
-def _aligned_words(n_words: int) -> Int64s:
-    words = np.empty(n_words + LANES, np.int64)
-    return words[-words.ctypes.data // 8 % LANES :][:n_words]
-
-
 class Worker:
     def __init__(self, root: Root, n_items: int, goal: Goal, budget: Budget) -> None:
         self._root, self._goal, self._budget = root, goal, budget
@@ -51,14 +46,14 @@ class Worker:
         size = n_items + MASK_BITS + 2 * CELL_LANES
         reserved = COUNTING + n_items + -n_items % LANES
         self._space = Workspace(
-            words=_aligned_words(reserved + _FIRST_ARENA),
+            words=aligned_words(reserved + _FIRST_ARENA),
             cells=np.empty(_FIRST_ARENA, np.int32),
             n_words=reserved + _FIRST_ARENA,
             n_cells=_FIRST_ARENA,
             path=np.empty(n_items + 2, np.int32),
-            tally=_aligned_words(size),
+            tally=aligned_words(size),
             new_ids=np.full(size, -1, np.int32),
-            values=_aligned_words(size),
+            values=aligned_words(size),
             frequent=np.empty(size // 64 + LANES, np.int64),
             everywhere=np.empty(size // 64 + LANES, np.int64),
             kept=np.empty(size, np.int64),
@@ -68,9 +63,6 @@ class Worker:
             slots=np.zeros(1 << SLOT_BITS, np.int32),
         )
         self._space.tally.fill(0)
-        self._space.path[: len(root.path)] = root.path
-        bit_ranks = root.arena.words[:MASK_BITS]
-        self._space.words[: len(bit_ranks)] = bit_ranks
         self._space.words[COUNTING : COUNTING + n_items] = np.arange(n_items)
         self._position = np.zeros(1, POSITION)
         self._frames = np.empty(n_items + 3, FRAME)
@@ -116,7 +108,7 @@ class Worker:
         self._budget.require(needed, "to search these baskets", "A higher threshold or fewer threads need less.")
         # Room to spare costs nothing until it is written to.
         if n_words > space.n_words:
-            space = space._replace(words=_aligned_words(2 * n_words), n_words=2 * n_words)
+            space = space._replace(words=aligned_words(2 * n_words), n_words=2 * n_words)
             space.words[: parent["words_end"]] = self._space.words[: parent["words_end"]]
         if n_cells > space.n_cells:
             space = space._replace(cells=np.empty(2 * n_cells, np.int32), n_cells=2 * n_cells)
@@ -145,8 +137,3 @@ class Worker:
                 cuts = sorted({first + (stop - first) * piece // n_tasks for piece in range(n_tasks + 1)})
                 return [Task(route, *span) for span in pairwise(cuts)]
         return []
-
-    def first_child_as_root(self) -> Root:
-        """The frame that the first step made. This worker must not walk again."""
-        words, cells, frame = self._space.words, self._space.cells, self._frames[1]
-        return Root(Arena(words, words, words, cells, cells), frame, self._space.path[: frame["length"]])
