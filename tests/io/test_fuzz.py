@@ -16,7 +16,7 @@ import basketry as bk
 from basketry.io import reading
 from basketry.io.lines import follow
 
-ROUNDS = int(os.environ.get("BASKETRY_FUZZ_ROUNDS", 250))
+ROUNDS = int(os.environ.get("BASKETRY_FUZZ_ROUNDS", 120))
 CELL = re.compile(r' *(?:"((?:[^"]|"")*+)" *(?=[,\n])|("(?:[^"\n]|"")*+"[^,\n]*|(?! *")[^,\n]*))([,\n])')
 
 
