@@ -124,6 +124,7 @@ def test_top_k_backs_away_from_a_flood(spark):
         ({"include": ["P"]}, "Did you mean 'p'"),
         ({"without": [["q"]]}, "without holds a basket"),
         ({"without": [[1]]}, "without has items of type bigint"),
+        ({"minSupport": 0.1}, "minSupport is not an option"),
         ({"partitions": 0}, "partitions must be"),
         ({"algorithm": "feline"}, "auto, cofi"),
     ],

@@ -1,6 +1,7 @@
 """`mine` and `rules`: a frame of baskets in, a frame of results out."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import fields
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,8 @@ from pyspark.sql import DataFrame, types
 
 from basketry.association.constraints import Constraints
 from basketry.association.measures import extra_measures
-from basketry.options import MAX_STREAMED_RESULTS, Algorithm, Kind, Selection, Threshold, whole_number
+from basketry.errors import InputError
+from basketry.options import MAX_STREAMED_RESULTS, Selection, Threshold, whole_number
 from basketry.search.trail import Trail, unfold_in_batches
 from basketry.spark.association import RuleJob
 from basketry.spark.batches import CELLS_PER_BATCH, labelled
@@ -38,78 +40,56 @@ def mine(df: Any, items: str | None = None, **options: Any) -> DataFrame:
     return mine_with_total(df, items=items, **options)[0]
 
 
-def mine_with_total(
-    df: Any,
-    *,
-    items: str | None = None,
-    basket: Any = None,
-    item: str | None = None,
-    weight: str | None = None,
-    min_support: float | None = None,
-    min_count: int | None = None,
-    top_k: int | None = None,
-    kind: Kind = "all",
-    min_len: int = 1,
-    max_len: int | None = None,
-    include: Any = None,
-    exclude: Any = None,
-    without: Any = None,
-    partitions: int | None = None,
-    memory_limit: int | str | None = None,
-    max_results: int | None = None,
-    algorithm: Algorithm = "auto",
-) -> tuple[DataFrame, int]:
+def mine_with_total(df: Any, **options: Any) -> tuple[DataFrame, int]:
     """The itemsets, and the number of baskets."""
-    threshold, selection = Threshold(min_support, min_count, top_k), Selection(kind, min_len, max_len, include, exclude)
-    resources, max_results = Resources(partitions, memory_limit, algorithm), _limit(max_results)
+    selection, call = _taken(Selection, options), _Call(options)
     with own_errors():
-        job = Job(df, Layout(items, basket, item, weight), without, selection, resources)
-        least = min_count = threshold.count_among(job.n_baskets)
-        if threshold.top_k is not None:
-            least = least_top_count(job, threshold.top_k)
-            min_count = 1 if kind == "maximal" else least
+        job = call.job(df, selection)
+        least = min_count = call.threshold.count_among(job.n_baskets)
+        if call.threshold.top_k is not None:
+            least = least_top_count(job, call.threshold.top_k)
+            min_count = 1 if selection.kind == "maximal" else least
         schema = types.StructType().add("items", job.itemset_type).add("freq", "long")
-        itemsets = job.run(min_count, partial(_write_itemsets, least, max_results), schema)
-        return checked(itemsets, max_results, "itemsets"), job.n_baskets
+        itemsets = job.run(min_count, partial(_write_itemsets, least, call.max_results), schema)
+        return checked(itemsets, call.max_results, "itemsets"), job.n_baskets
 
 
-def rules(
-    df: Any,
-    items: str | None = None,
-    *,
-    basket: Any = None,
-    item: str | None = None,
-    weight: str | None = None,
-    min_support: float | None = None,
-    min_count: int | None = None,
-    top_k: int | None = None,
-    without: Any = None,
-    measures: str | Iterable[str] | None = None,
-    partitions: int | None = None,
-    memory_limit: int | str | None = None,
-    max_results: int | None = None,
-    algorithm: Algorithm = "auto",
-    **constraints: Any,
-) -> DataFrame:
+def rules(df: Any, items: str | None = None, **options: Any) -> DataFrame:
     """The association rules of a Spark frame of baskets, with the options of `mine` and of `basketry.rules`.
 
     The columns are MLlib's `antecedent`, `consequent`, `confidence`, `lift` and `support`, then `freq` and any
     `measures`. MLlib gives only consequents of one item: `max_consequent_len=1` does the same.
     """
-    threshold, wanted = Threshold(min_support, min_count, top_k), Constraints(**constraints)
-    resources, max_results = Resources(partitions, memory_limit, algorithm), _limit(max_results)
-    columns, selection = extra_measures(measures), Selection(max_len=wanted.longest)
+    constraints, columns = _taken(Constraints, options), extra_measures(options.pop("measures", None))
+    call = _Call({"items": items, **options})
     with own_errors():
-        job = Job(df, Layout(items, basket, item, weight), without, selection, resources)
-        rule_job = RuleJob(job, wanted, max_results and max(max_results, MAX_STREAMED_RESULTS))
-        min_count = threshold.count_among(job.n_baskets)
-        if threshold.top_k is not None:
-            min_count = least_top_count(job, threshold.top_k, rule_job.tallies)
-        return checked(rule_job.rules(min_count, columns, max_results), max_results, "rules")
+        job = call.job(df, Selection(max_len=constraints.longest))
+        rule_job = RuleJob(job, constraints, call.max_results and max(call.max_results, MAX_STREAMED_RESULTS))
+        min_count = call.threshold.count_among(job.n_baskets)
+        if call.threshold.top_k is not None:
+            min_count = least_top_count(job, call.threshold.top_k, rule_job.tallies)
+        return checked(rule_job.rules(min_count, columns, call.max_results), call.max_results, "rules")
 
 
-def _limit(max_results: int | None) -> int | None:
-    return None if max_results is None else whole_number(max_results, "max_results")
+class _Call:
+    """The options that itemsets and rules share. Any other that is left is a mistake."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.threshold = _taken(Threshold, options)
+        self._layout, self._resources = _taken(Layout, options), _taken(Resources, options)
+        self._without, limit = options.pop("without", None), options.pop("max_results", None)
+        self.max_results = None if limit is None else whole_number(limit, "max_results")
+        if options:
+            raise InputError(f"{min(options)} is not an option here. help(basketry.spark) lists them.")
+
+    def job(self, df: Any, selection: Selection) -> Job:
+        return Job(df, self._layout, self._without, selection, self._resources)
+
+
+def _taken(group: Any, options: dict[str, Any]) -> Any:
+    """A dataclass of the options that it has fields for, which are taken out of `options`."""
+    given = {field.name: options.pop(field.name, None) for field in fields(group)}
+    return group(**{name: value for name, value in given.items() if value is not None})
 
 
 def _write_itemsets(least: int, most: int | None, trails: Iterable[Trail], legend: Legend) -> Iterator[pa.RecordBatch]:
