@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from basketry.baskets import Baskets as Baskets
     from basketry.cats.tree import CatsTree as CatsTree
     from basketry.cats.window import Window as Window
+    from basketry.io.sources import Source as Source
     from basketry.io.sources import read as read
     from basketry.itemsets import Itemsets as Itemsets
     from basketry.live.watch import Watch as Watch
@@ -30,6 +31,7 @@ _HOMES = {
     "CatsTree": "cats.tree",
     "Itemsets": "itemsets",
     "Rules": "association.table",
+    "Source": "io.sources",
     "Store": "store.store",
     "Watch": "live.watch",
     "Window": "cats.window",

@@ -9,9 +9,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import psutil
 
@@ -24,6 +25,7 @@ Result = TypeVar("Result")
 MIB = 2**20
 _SHARE_OF_FREE_MEMORY = 0.8
 _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
+_OWN_CGROUPS = Path("/proc/self/cgroup")
 # For cgroups 2 and 1: where the groups are mounted, the files of the limit and of the use, and the reclaimable part.
 _CGROUP_LAYOUTS = {
     "": ("/sys/fs/cgroup", "memory.max", "memory.current", ("inactive_file", "active_file")),
@@ -54,27 +56,43 @@ def show_size(size: float) -> str:
     return f"{size:,.4g} {unit}"
 
 
-def _room_in_containers() -> Iterator[int]:
-    """What each control group around this process still allows. Cached files do not count: the system drops them."""
+class _Container(NamedTuple):
+    """The files of a control group with a limit on memory."""
+
+    limit: Path
+    usage: Path
+    reclaimable: tuple[str, ...]
+
+    def room(self) -> int:
+        """Cached files do not count as used: the system drops them."""
+        stat = dict(map(str.split, self.usage.with_name("memory.stat").read_text().splitlines()))
+        cached = sum(int(stat.get(name, 0)) for name in self.reclaimable)
+        return int(self.limit.read_text()) - int(self.usage.read_text()) + cached
+
+
+@cache
+def _containers() -> list[_Container]:
+    found = []
     with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
+        for line in _OWN_CGROUPS.read_text().splitlines():
             _, controller, group = line.split(":", 2)
             if controller not in _CGROUP_LAYOUTS:
                 continue
             mount, limit_file, usage_file, reclaimable = _CGROUP_LAYOUTS[controller]
-            for level in (Path(group), *Path(group).parents):
-                folder = Path(f"{mount}{level}")
+            for folder in (Path(f"{mount}{level}") for level in (Path(group), *Path(group).parents)):
                 with suppress(OSError, ValueError):
-                    limit = int((folder / limit_file).read_text())
-                    if limit < psutil.virtual_memory().total:
-                        stat = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                        cached = sum(int(stat.get(name, 0)) for name in reclaimable)
-                        yield limit - int((folder / usage_file).read_text()) + cached
+                    if int((folder / limit_file).read_text()) < psutil.virtual_memory().total:
+                        found.append(_Container(folder / limit_file, folder / usage_file, reclaimable))
+    return found
 
 
 def free_memory() -> int:
-    """What this process could still take, within its machine and its container."""
-    return min([psutil.virtual_memory().available, *_room_in_containers()])
+    """What this process could still take, within its machine and its containers."""
+    rooms = [psutil.virtual_memory().available]
+    for container in _containers():
+        with suppress(OSError, ValueError):
+            rooms.append(container.room())
+    return min(rooms)
 
 
 class Budget:
