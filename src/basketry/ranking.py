@@ -11,6 +11,7 @@ from basketry.resources import parallel_map
 from basketry.rows import Int32s, Int64s, Rows
 
 _PIECE_CELLS = 1 << 19
+_WORTH_THREADS = 1 << 21
 _PIECES_PER_CHUNK = 16
 
 
@@ -33,6 +34,7 @@ class Ranking(NamedTuple):
 def ranked(batches: Iterable[Rows], ranks: Int32s, threads: int, *, sort: bool = False) -> Rows:
     """All these rows as one, in ranks. With `sort`, every row lists its items in the same order."""
     pieces = dict(enumerate(piece for batch in batches for piece in batch.pieces(_PIECE_CELLS)))
+    threads = threads if sum(len(piece.items) for piece in pieces.values()) > _WORTH_THREADS else 1
     first_rows = np.cumsum([0, *(piece.n_rows for piece in pieces.values())])
     first_cells = np.cumsum([0, *parallel_map(lambda piece: _n_ranked(piece.items, ranks), pieces.values(), threads)])
     out = Rows.empty(first_rows[-1], first_cells[-1])

@@ -15,7 +15,7 @@ from basketry.search.worker import AT_ONCE, Task, Worker
 
 # A search this small may end before threads could start, so its first steps are taken without them.
 _SMALL_CELLS = 1 << 15
-_STEPS_ALONE = 4096
+_STEPS_ALONE = 512
 
 
 def search(

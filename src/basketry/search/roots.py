@@ -15,7 +15,7 @@ from basketry.search.frames import COLUMNS, FRAME, SPARSE, Arena, Frame, aligned
 from basketry.search.projections import Projections
 from basketry.search.sparse import LINE_CELLS
 
-_LEAST_PIECE = 1 << 16
+_LEAST_PIECE = 1 << 20
 _LARGEST_PIECE = 1 << 24
 
 
