@@ -5,6 +5,8 @@ IBM's own program made with the same settings: 23,890 items, baskets of 10, and 
 too, since each draws its own patterns.
 """
 
+from typing import Any
+
 import basketry as bk
 from basketry.quest import Quest
 from basketry.resources import thread_count
@@ -14,19 +16,19 @@ N_BASKETS = 3_000_000
 SUPPORTS = (0.002, 0.0015, 0.001, 0.0005, 0.0002)
 
 
-def speed(basket_len, threads):
+def speed(basket_len: int, threads: int) -> tuple[int, int, float, float]:
     quest = Quest(N_BASKETS, 100_000, basket_len)
     seconds, size = timed(lambda: sum(map(len, quest.text(threads))))
     return basket_len, threads, N_BASKETS / seconds / 1e6, size / seconds / 1e6
 
 
-def likeness(name, baskets):
+def likeness(name: str, baskets: bk.Baskets) -> tuple[Any, ...]:
     lengths = baskets.rows.lengths
     found = [bk.count(baskets, min_support=support) for support in SUPPORTS]
     return name, baskets.n_items, lengths.mean(), lengths.std(), int(lengths.max()), *found
 
 
-def main():
+def main() -> None:
     list(Quest(10).text())
     page = Page("generator", __doc__)
     page.table(

@@ -13,9 +13,11 @@ the same number of itemsets. The memory premium is how much larger the tree is t
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 import basketry as bk
 from basketry.baskets import Baskets
@@ -33,21 +35,21 @@ SINGLE_PASS = ["Itemsets", *TIMES, *SIZES, "Premium (%)"]
 once = partial(timed, repeats=1)
 
 
-def write(folder, n_baskets, n_items=N_ITEMS, basket_len=10):
+def write(folder: Path, n_baskets: int, n_items: int = N_ITEMS, basket_len: int = 10) -> Path:
     path = folder / "baskets.dat"
     with path.open("wb") as file:
         file.writelines(Quest(n_baskets, n_items, basket_len, seed=1).text())
     return path
 
 
-def peer_times(lists, expected):
+def peer_times(lists: list[list[int]], expected: int) -> Iterator[float]:
     for method in PEERS:
         seconds, found = once(partial(pyfim, lists, "all", least_count(SUPPORT, len(lists)), method))
         assert len(found) == expected
         yield seconds
 
 
-def single_pass(path, with_peers=True):
+def single_pass(path: Path, with_peers: bool = True) -> tuple[Any, ...]:
     building, tree = once(lambda: bk.CatsTree(path))
     feline, found = once(lambda: bk.mine(tree, min_support=SUPPORT, algorithm="feline"))
     auto, direct = once(lambda: bk.mine(path, min_support=SUPPORT))
@@ -57,7 +59,7 @@ def single_pass(path, with_peers=True):
     return len(found), building, feline, auto, *peers, tree.nbytes / MIB, size / MIB, 100 * (tree.nbytes / size - 1)
 
 
-def mining_many(path, ways):
+def mining_many(path: Path, ways: list[str]) -> Iterator[tuple[Any, ...]]:
     totals = [0.0] * len(ways)
     *rows, _ = build_once_mine_many(path)
     for step, row in enumerate(rows):
@@ -65,12 +67,12 @@ def mining_many(path, ways):
         yield step, *row[:2], *totals
 
 
-def steps(baskets, step):
+def steps(baskets: Baskets, step: int) -> Iterator[Baskets]:
     for start in range(0, len(baskets), step):
         yield Baskets(baskets.rows.between(start, start + step), baskets.vocabulary)
 
 
-def incremental(path):
+def incremental(path: Path) -> Iterator[tuple[float, ...]]:
     tree, lists, totals = bk.CatsTree(), as_lists(path), [0.0] * (1 + len(PEERS))
     for batch in steps(bk.read(path), STEP):
         adding, _ = once(partial(tree.add_many, batch))
@@ -80,7 +82,7 @@ def incremental(path):
         yield len(tree), adding, mining, *totals
 
 
-def sliding(path, size=2 * STEP):
+def sliding(path: Path, size: int = 2 * STEP) -> Iterator[tuple[float, ...]]:
     """The cumulated time of three ways to keep a window, which is mined after every `size` baskets."""
     lists, parts = as_lists(path), list(steps(bk.read(path), size))
     columns, answers = [], []
@@ -102,8 +104,8 @@ def sliding(path, size=2 * STEP):
     return zip(range(size, len(lists) + 1, size), *columns, strict=True)
 
 
-def memory(path, min_count):
-    def ours(algorithm):
+def memory(path: Path, min_count: int) -> tuple[float, ...]:
+    def ours(algorithm: str) -> tuple[int, int]:
         options = {"min_count": min_count, "kind": "closed", "algorithm": algorithm}
         return in_fresh_process(f"import basketry; result = len(basketry.mine({str(path)!r}, **{options}))")
 
@@ -120,7 +122,9 @@ def memory(path, min_count):
     return n_auto, auto / MIB, cofi / MIB, peer / MIB, (peer - loaded) / MIB, peer / auto
 
 
-def experiments(folder, scale):
+def experiments(
+    folder: Path, scale: int
+) -> Iterator[tuple[str, str, str, list[str], Iterator[tuple[Any, ...]], dict[str, list[str]]]]:
     """Each as its name, title, remark, header, rows and panels. `scale` divides the numbers of baskets."""
     million, quarter, both = 1_000_000 // scale, 250_000 // scale, {"Seconds": TIMES, "MiB": SIZES}
     smaller = f"This runs on {quarter:,} baskets, where the thesis has 1,000,000."
@@ -162,7 +166,7 @@ def experiments(folder, scale):
     yield "memory", "Paper: memory", remark, header, rows, {"Peak MiB": peaks}
 
 
-def main():
+def main() -> None:
     with tempfile.TemporaryDirectory(dir=scratch("")) as name:
         folder = Path(name)
         single_pass(write(folder, STEP))

@@ -10,8 +10,11 @@ two columns that it needs.
 import gzip
 import json
 import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,7 +32,7 @@ COPY_ROWS = 1_000_000
 
 
 @contextmanager
-def saved(name, write):
+def saved(name: str, write: Callable[[Path], object]) -> Iterator[Path]:
     path = scratch(f"reading-{name}")
     try:
         write(path)
@@ -38,18 +41,18 @@ def saved(name, write):
         path.unlink(missing_ok=True)
 
 
-def quest(n_baskets, n_items=N_ITEMS):
+def quest(n_baskets: int, n_items: int = N_ITEMS) -> pl.DataFrame:
     """Baskets as a long frame, in order."""
     baskets = bk.read(bk.generate(n_baskets=n_baskets, n_items=n_items, basket_len=10, seed=7))
     items = np.array(baskets.vocabulary.labels, np.int64)[baskets.rows.items]
     return pl.DataFrame({"order": np.repeat(np.arange(n_baskets), baskets.rows.lengths), "item": items})
 
 
-def lines(lists, separator):
+def lines(lists: list[list[Any]], separator: str) -> bytes:
     return "".join(separator.join(map(str, basket)) + "\n" for basket in lists).encode()
 
 
-def forms(long):
+def forms(long: pl.DataFrame) -> Iterator[tuple[str, Any]]:
     """The name of each form, and the source or else the name of its file and how to write it."""
     named = long.with_columns(item="product " + pl.col("item").cast(pl.String))
     shuffled = named.sample(fraction=1, shuffle=True, seed=1)
@@ -81,7 +84,7 @@ def forms(long):
         yield "Excel, long", ("a.xlsx", named.write_excel)
 
 
-def reading_times(n_baskets):
+def reading_times(n_baskets: int) -> Iterator[tuple[Any, ...]]:
     long = quest(n_baskets)
     expected, loop_seconds = sorted(long["item"].value_counts()["count"]), None
     for name, source in forms(long):
@@ -94,7 +97,7 @@ def reading_times(n_baskets):
         yield name, seconds * 1e3, rate, long.height / seconds / 1e6, loop_seconds / seconds
 
 
-def measured(imports, work):
+def measured(imports: str, work: str) -> tuple[float, float, float, float, Any]:
     """Seconds and peak MiB of a new process, the same less what its imports took, and the result."""
     (whole, working, imported, result), peak = in_fresh_process(f"""
 import time, psutil
@@ -107,7 +110,7 @@ result = [time.perf_counter() - started, time.perf_counter() - ready, imported, 
     return whole, peak / MIB, working, (peak - imported) / MIB, result
 
 
-def file_to_rules():
+def file_to_rules() -> Iterator[tuple[Any, ...]]:
     path, min_count = DATA / "real" / "online_retail.csv.gz", 100 if SCALE == 1 else 400
     ours = (
         "from basketry import read, rules",
@@ -134,13 +137,13 @@ result = len(association_rules(found, metric="confidence", min_threshold=0.5 - 1
     yield "their figure divided by ours", *(theirs / mine for theirs, mine in zip(them[:-1], us[:-1], strict=True)), ""
 
 
-def long_parquet():
+def long_parquet() -> Iterator[tuple[Any, ...]]:
     """Copies of one set of baskets under new ids. Every count is then a known multiple of that set's."""
     n_copies, one = 100 // SCALE, quest(COPY_ROWS // 9, n_items=20_000).head(COPY_ROWS)
     expected = bk.mine(one, min_support=0.001, kind="closed")
     expected = [len(expected), n_copies * sum(expected.to_dict().values())]
 
-    def copies(scattered):
+    def copies(scattered: bool) -> Iterator[pl.DataFrame]:
         if not scattered:
             yield from (one.with_columns(pl.col("order") + copy * COPY_ROWS) for copy in range(n_copies))
             return
@@ -149,7 +152,7 @@ def long_parquet():
             rows = part.join(shifts, how="cross").select(pl.col("order") + pl.col("shift"), "item")
             yield rows.sample(fraction=1, shuffle=True, seed=2)
 
-    def write(scattered, path):
+    def write(scattered: bool, path: Path) -> None:
         with pq.ParquetWriter(path, one.to_arrow().schema) as file:
             for frame in copies(scattered):
                 file.write_table(frame.to_arrow())
@@ -167,7 +170,7 @@ result = [len(found), sum(found.to_dict().values())]""",
         yield "scattered over the file" if scattered else "together", n_copies * one.height, seconds, peak, found[0]
 
 
-def main():
+def main() -> None:
     page = Page("reading", __doc__)
     header = ["Source", "ms", "MB of file a second", "Million items a second", "Times a Python loop"]
     for n_baskets in (1000, 200_000 // SCALE):

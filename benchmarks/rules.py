@@ -7,6 +7,10 @@ already in memory. Peers get thresholds a hair lower, because they lose results 
 
 # ruff: noqa: B023 (each lambda is called before its loop moves on)
 import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,17 +20,20 @@ import basketry as bk
 from basketry import mlxtend as layer
 from benchmarks.common import DATA, Page, as_lists, fimi, timed
 
+if TYPE_CHECKING:
+    import polars as pl
+
 HAIR = 1e-9
 
 
-def one_hot(path):
+def one_hot(path: Path) -> pd.DataFrame:
     baskets = bk.read(path)
     cells = np.ones(len(baskets.rows.items), bool)
     matrix = scipy.sparse.csr_matrix((cells, baskets.rows.items, baskets.rows.offsets))
     return pd.DataFrame.sparse.from_spmatrix(matrix, columns=list(map(str, baskets.vocabulary)))
 
 
-def known_counts():
+def known_counts() -> Iterator[tuple[Any, ...]]:
     for support, confidence, expected in ((0.001, 0.5, 5668), (0.006, 0.25, 463)):
         path = DATA / "real" / "groceries.csv"
         found = len(bk.rules(path, min_support=support, min_confidence=confidence, max_consequent_len=1))
@@ -34,7 +41,7 @@ def known_counts():
         yield support, confidence, found, expected
 
 
-def against_pyfim():
+def against_pyfim() -> Iterator[tuple[Any, ...]]:
     import fim
 
     for name, min_count, confidence in (("retail", 5, 0.5), ("T10I4D100K", 20, 0.5), ("chess", 2000, 0.9)):
@@ -51,20 +58,20 @@ def against_pyfim():
         yield name, min_count, confidence, answer[0], theirs, ours, theirs / ours, theirs / alone
 
 
-def scripts():
+def scripts() -> Iterator[tuple[Any, ...]]:
     import rusket
     from mlxtend import frequent_patterns
 
     frame, min_count = one_hot(fimi("retail")), 9
 
-    def script(module):
+    def script(module: ModuleType) -> pd.DataFrame:
         itemsets = module.fpgrowth(frame, min_support=(min_count - 0.5) / len(frame), use_colnames=True)
         return module.association_rules(itemsets, len(frame), min_threshold=0.5 - HAIR)
 
-    def checksums(rules):
+    def checksums(rules: "pd.DataFrame | pl.DataFrame") -> list[float]:
         return [len(rules), *(rules[name].sum() for name in ("support", "confidence", "lift"))]
 
-    def run(work, repeats):
+    def run(work: Callable[[], pd.DataFrame | bk.Rules], repeats: int) -> tuple[float, list[float]]:
         seconds, rules = timed(work, repeats)
         return seconds, checksums(rules.to_polars() if isinstance(rules, bk.Rules) else rules)
 
@@ -80,7 +87,7 @@ def scripts():
         yield name, found[0], seconds, slowest / seconds
 
 
-def one_consequent():
+def one_consequent() -> Iterator[tuple[Any, ...]]:
     path, min_count = fimi("retail"), 5
     options = {"min_count": min_count, "max_consequent_len": 1}
     everything = bk.rules(path, **options)
@@ -96,7 +103,7 @@ def one_consequent():
         yield item, int(counts[place]), len(found), filtered, asked, filtered / asked
 
 
-def top_k():
+def top_k() -> Iterator[tuple[Any, ...]]:
     for name, confidence in (("retail", 0.5), ("retail", 0.9), ("T10I4D100K", 0.5), ("chess", 0.9)):
         for k in (100, 10_000, 1_000_000):
             path = fimi(name)
@@ -108,7 +115,7 @@ def top_k():
             yield name, confidence, k, least, plain, best, best / plain
 
 
-def verbs():
+def verbs() -> Iterator[tuple[Any, ...]]:
     for name, confidence in (("retail", 0.5), ("T10I4D100K", 0.5), ("mushroom", 0.8)):
         baskets = bk.read(fimi(name))
         rules = bk.rules(baskets, top_k=1_000_000, min_confidence=confidence).top(1_000_000)
@@ -122,7 +129,7 @@ def verbs():
         yield name, "recommend(100,000 baskets, 5)", len(rules), frame.height, seconds
 
 
-def main():
+def main() -> None:
     warnings.simplefilter("ignore")
     page = Page("rules", __doc__)
     page.table("Groceries, one-item consequents", ["Support", "Confidence", "Rules", "Expected"], known_counts())

@@ -7,20 +7,24 @@ lists, and the watch's itemsets are checked against its answer. A batch is `add_
 """
 
 import time
+from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 import basketry as bk
-from basketry.options import least_count
+from basketry.options import Kind, least_count
 from benchmarks.common import Page, as_lists, fimi, pyfim, timed
 
-KINDS = ("all", "closed", "maximal")
+KINDS: tuple[Kind, ...] = ("all", "closed", "maximal")
 # A C++ implementation of Moment, which keeps closed itemsets. These were not measured by this script.
 MOMENT = [("retail", 10_000, 20, 1700), ("mushroom", 4000, 400, 17_000)]
 
 
-def slide(baskets, size, kind, *, growing=False, most=20_000, **threshold):
+def slide(
+    baskets: list[list[int]], size: int, kind: Kind, *, growing: bool = False, most: int = 20_000, **threshold: Any
+) -> tuple[np.ndarray, float, int]:
     """The microseconds of each slide, and pyfim's for mining the last window."""
     window = bk.CatsTree() if growing else bk.Window(size=size)
     window.add_many(baskets[:size])
@@ -41,17 +45,17 @@ def slide(baskets, size, kind, *, growing=False, most=20_000, **threshold):
     return np.diff(clock) * 1e6, peer * 1e6, len(expected)
 
 
-def figures(times, peer, n_itemsets):
+def figures(times: np.ndarray, peer: float, n_itemsets: int) -> tuple[float, ...]:
     return n_itemsets, times.mean(), *np.percentile(times, [50, 99]), peer, peer / times.mean()
 
 
-def against_moment(data):
+def against_moment(data: dict[str, list[list[int]]]) -> Iterator[tuple[Any, ...]]:
     for name, size, min_count, moment in MOMENT:
         times, *rest = slide(data[name], size, "closed", min_count=min_count)
         yield name, size, min_count, *figures(times, *rest), moment, moment / times.mean()
 
 
-def batches(baskets, size=50_000, min_count=40):
+def batches(baskets: list[list[int]], size: int = 50_000, min_count: int = 40) -> Iterator[tuple[float, ...]]:
     for batch_size in (10, 100, 1000, 10_000, 30_000):
         watched, twin = bk.Window(size=size), bk.Window(size=size)
         watched.add_many(baskets[:size])
@@ -72,7 +76,7 @@ def batches(baskets, size=50_000, min_count=40):
         yield batch_size, watching, mining, mining / watching
 
 
-def main():
+def main() -> None:
     data = {name: as_lists(fimi(name)) for name in ("retail", "BMS-WebView-2", "mushroom")}
     for kind in KINDS:
         slide(data["retail"], 2000, kind, most=3000, min_support=0.02)

@@ -12,7 +12,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import polars as pl
@@ -47,13 +49,13 @@ PEER = """
 """
 
 
-def process(code, min_count, path, *more, repeats=1):
+def process(code: str, min_count: int, path: Path | str, *more: str, repeats: int = 1) -> tuple[float, int, float]:
     program = code.format(source=str(SOURCE), min_count=min_count, path=str(path), more=more)
     seconds, (result, peak) = timed(lambda: in_fresh_process(program), repeats)
     return seconds, result, peak / MIB
 
 
-def rows_in(path):
+def rows_in(path: Path) -> int:
     if path.suffix == ".parquet":
         return pl.scan_parquet(path).select(pl.len()).collect().item()
     if path.suffix == ".xlsx":
@@ -62,7 +64,7 @@ def rows_in(path):
         return sum(block.count(b"\n") for block in iter(lambda: file.read(MIB), b"")) - (path.suffix == ".csv")
 
 
-def files(folder):
+def files(folder: Path) -> Iterator[tuple[Any, ...]]:
     for min_count in (SMALL, LARGE):
         expected = bk.count(SOURCE, min_count=min_count)
         for extension in ("jsonl", "csv", "dat", "spmf", "parquet", *["xlsx"] * (min_count == SMALL)):
@@ -80,7 +82,7 @@ def files(folder):
             yield expected, extension, seconds, peak, *peer
 
 
-def streams():
+def streams() -> Iterator[tuple[Any, ...]]:
     expected = bk.count(SOURCE, min_count=HUGE)
     for format in ("jsonl", "fimi", "parquet"):
         seconds, status, peak = process(OURS, HUGE, os.devnull, "--format", format, "--memory-limit", "512MiB")
@@ -88,12 +90,12 @@ def streams():
         yield expected, format, seconds, expected / seconds / 1e6, peak
 
 
-def frames():
+def frames() -> Iterator[tuple[Any, ...]]:
     baskets = as_lists(SOURCE)
     for min_count in (SMALL, LARGE):
         sets, found = bk.mine(SOURCE, min_count=min_count), pyfim(baskets, "all", min_count)
 
-        def columns(found=found):
+        def columns(found: list[tuple[tuple[int, ...], int]] = found) -> dict[str, list[Any]]:
             counts = [count for _, count in found]
             supports = [count / len(baskets) for count in counts]
             return {"items": [sorted(items) for items, _ in found], "count": counts, "support": supports}
@@ -111,12 +113,12 @@ def frames():
             yield len(sets), f"`{name}()`", seconds, peer_seconds, peer_seconds / seconds
 
 
-def starts(folder):
+def starts(folder: Path) -> Iterator[tuple[Any, ...]]:
     environment = os.environ | {"BASKETRY_CACHE_DIR": str(folder / "kernels"), "PYTHONPYCACHEPREFIX": str(folder)}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     mine = ["mine", "examples/baskets.csv", "--min-support", "5%"]
 
-    def run(*arguments):
+    def run(*arguments: str) -> subprocess.CompletedProcess[str]:
         command = [sys.executable, *arguments]
         return subprocess.run(command, cwd=PROJECT, env=environment, check=True, capture_output=True, text=True)
 
@@ -133,7 +135,7 @@ def starts(folder):
     yield "`--help`", seconds, "", seconds / floor
 
 
-def report(folder):
+def report(folder: Path) -> Iterator[tuple[float, ...]]:
     from playwright.sync_api import sync_playwright
 
     # The time from an event to the frame that shows its result.
@@ -164,7 +166,7 @@ def report(folder):
             yield n_rules, path.stat().st_size / MIB, writing, opening, max(table), statistics.median(scatter)
 
 
-def main():
+def main() -> None:
     page = Page("writing", __doc__)
     with tempfile.TemporaryDirectory(dir=scratch("")) as name:
         folder = Path(name)
