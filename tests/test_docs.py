@@ -15,15 +15,11 @@ PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
 def blocks(page, language):
     """The code of a page's blocks. One that is marked `no-run` needs something that a test does not have."""
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [code for name, code in re.findall(r"^```(.*)\n((?:.*\n)*?)```", page.read_text(), re.M) if name == language]
 
 
 def having(language):
-    return [
-        pytest.param(page, id=page.name, marks=[pytest.mark.spark] * (page.name == "spark.md"))
-        for page in PAGES
-        if blocks(page, language)
-    ]
+    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
 
 
 @pytest.fixture
@@ -34,8 +30,6 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("page", having("python"))
 def test_python_examples(page, folder):
-    if page.name == "spark.md" and not shutil.which("java"):
-        pytest.skip("Spark needs Java")
     done = subprocess.run([sys.executable, "-c", "\n".join(blocks(page, "python"))], cwd=folder, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
 

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from basketry.live.watch import Watch as Watch
     from basketry.mining import count as count
     from basketry.mining import mine as mine
-    from basketry.output.reading import read_itemsets as read_itemsets
-    from basketry.output.reading import read_rules as read_rules
     from basketry.quest import generate as generate
     from basketry.report.making import write_report as write_report
+    from basketry.saved_results import read_itemsets as read_itemsets
+    from basketry.saved_results import read_rules as read_rules
     from basketry.store.store import Store as Store
 
 __version__ = "0.1.0"
@@ -39,8 +39,8 @@ _HOMES = {
     "generate": "quest",
     "mine": "mining",
     "read": "io.sources",
-    "read_itemsets": "output.reading",
-    "read_rules": "output.reading",
+    "read_itemsets": "saved_results",
+    "read_rules": "saved_results",
     "rules": "association.mining",
     "write_report": "report.making",
 }

@@ -13,7 +13,7 @@ from basketry.io.sources import read, scan
 from basketry.progress import Progress
 from basketry.resources import Budget
 from basketry.rows import Int64s, Rows, concatenate
-from basketry.scale.spool import Scratch, Spool
+from basketry.spool import Scratch, Spool
 from basketry.vocabulary import Vocabulary
 
 # A search in memory holds the rows, their ranked copy, an index of that, and the workers' tables.

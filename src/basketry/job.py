@@ -20,6 +20,8 @@ from basketry.search.goal import ALL, Goal
 from basketry.search.trail import Trail
 
 _LARGE = 16 * MIB
+# Each thread has buffers of its own, so a tight limit allows only a few.
+_BYTES_PER_THREAD = 32 * MIB
 
 
 class Run(NamedTuple):
@@ -44,7 +46,8 @@ class Job:
         progress: bool | None = None,
     ) -> None:
         self.selection = selection
-        self.threads, self.budget = thread_count(threads), Budget.of(memory_limit)
+        self.budget = Budget.of(memory_limit)
+        self.threads = min(thread_count(threads), max(self.budget.available() // _BYTES_PER_THREAD, 1))
         self.progress = Progress(progress)
         self._source, self._without = source, without
         self._algorithm = one_of(algorithm, "algorithm", get_args(Algorithm))

@@ -11,8 +11,8 @@ from basketry.job import Job, Run
 from basketry.options import MAX_STREAMED_RESULTS, Algorithm, Kind, Selection, Threshold, whole_number
 from basketry.resources import MIB, Budget
 from basketry.rows import Rows
-from basketry.scale.spool import Scratch, Spool
 from basketry.search.trail import Trail, unfold, unfold_in_batches, unfolded_size
+from basketry.spool import Scratch, Spool
 from basketry.top_k import top_itemsets
 
 _BATCH_CELLS = 1 << 21

@@ -16,7 +16,7 @@ from scipy import sparse
 import basketry as bk
 from basketry.io import grouping, reading, sources, tables
 from basketry.io.labels import clean_basket
-from basketry.scale.spool import Scratch
+from basketry.spool import Scratch
 
 
 def sets(source, **options):

@@ -88,6 +88,8 @@ def test_a_path_thousands_of_items_deep():
 def test_counts_have_no_bound():
     assert bk.count([range(500), range(250, 600)], min_count=1) == 2**500 + 2**350 - 2**250 - 1
     assert bk.count([range(500)], min_count=1, min_len=40, max_len=41) == comb(500, 40) + comb(500, 41)
+    assert bk.count([range(5000)], min_count=1, min_len=2) == 2**5000 - 5001
+    assert len(bk.mine([range(22)], min_count=1, min_len=2).rows.items) == 22 * 2**21 - 22
     assert len(bk.mine([range(500)], min_count=1, min_len=499)) == 501
 
 

@@ -16,7 +16,8 @@ import pytest
 
 import basketry as bk
 from basketry.baskets import labelled
-from basketry.store import file, store
+from basketry.io.open_stores import is_open
+from basketry.store import store
 from tests import oracle
 
 FORMAT_1 = Path(__file__).with_name("format-1.store")
@@ -173,8 +174,8 @@ def test_a_mistyped_path_creates_nothing(path):
 
 def test_a_closed_store_says_so(path):
     with bk.Store(path) as shop:
-        assert file.is_open(str(path))
-    assert not file.is_open(str(path))
+        assert is_open(str(path))
+    assert not is_open(str(path))
     with pytest.raises(bk.InputError, match="is closed"):
         shop.add(["a"])
 

@@ -17,7 +17,7 @@ from basketry.itemsets import Itemsets
 from basketry.options import MAX_STREAMED_RESULTS, Algorithm, Threshold, one_of, whole_number
 from basketry.progress import Progress
 from basketry.resources import MIB, Budget, show_size, thread_count
-from basketry.scale.spool import Scratch
+from basketry.spool import Scratch
 from basketry.vocabulary import Label
 
 Items = Iterable[Label] | Label | None

@@ -24,8 +24,8 @@ from basketry.options import Algorithm, Selection
 from basketry.progress import Progress
 from basketry.resources import MIB, Budget
 from basketry.rows import Int32s, Int64s, Rows
-from basketry.scale.spool import Scratch, Spool
 from basketry.search.trail import Trail, unfold, unfold_in_batches, unfolded_size
+from basketry.spool import Scratch, Spool
 from basketry.vocabulary import Vocabulary
 
 # With a larger share of the baskets, counting subsets one by one takes longer than searching everything.

@@ -118,7 +118,7 @@ def recommend(
 
     import polars as pl
 
-    from basketry.output.reading import read_rules
+    from basketry.saved_results import read_rules
 
     options = resources.options()
     frame = read_rules(rules).recommend(data.source(), k, by=by, **options)

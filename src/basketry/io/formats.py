@@ -12,10 +12,10 @@ from basketry.io.fimi import COMMENT, read_fimi
 from basketry.io.iterables import read_iterable
 from basketry.io.labels import LabelType
 from basketry.io.layouts import TableReader
+from basketry.io.open_stores import is_open
 from basketry.io.options import ReadOptions
 from basketry.io.reading import Batch, Reading
 from basketry.io.tables import Table
-from basketry.store.file import is_open
 
 _MAGIC = {b"PAR1": "parquet", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"SQLite format 3\0": "store"}
 _OTHER_PACKING = {b"BZh91AY": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}

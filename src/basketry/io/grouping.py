@@ -17,7 +17,7 @@ from basketry.io.texts import NULL, TextIds, Texts, joined
 from basketry.jit import kernel
 from basketry.jit.machine import at
 from basketry.rows import Int32s, Int64s, Rows, offsets_of
-from basketry.scale.spool import Scratch
+from basketry.spool import Scratch
 
 _PART_BITS = 6
 # The low half of a hash picks parts, because the high half picks slots.

@@ -20,7 +20,7 @@ from basketry.io.tables import Cells, Chunk, Coded, Plan, Table, Translation, co
 from basketry.io.texts import NULL, Texts, joined
 from basketry.io.weights import bad_weight, cell_weight, listed_weights
 from basketry.rows import Int32s, Int64s, Rows
-from basketry.scale.spool import Scratch, Spool
+from basketry.spool import Scratch, Spool
 
 _SHARE_OF_MEMORY = 8
 _ROLE_BYTES, _PART_BYTES = 48, 12

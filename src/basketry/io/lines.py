@@ -18,6 +18,7 @@ from basketry.io.fimi import COMMENT, item_name, not_an_integer
 from basketry.io.formats import format_of, open_table
 from basketry.io.labels import LabelType, clean_basket, clean_label
 from basketry.io.layouts import join_time, split_items
+from basketry.io.open_stores import is_open
 from basketry.io.reading import Reading
 from basketry.io.records import Record, numbered_lines
 from basketry.io.sources import Source, paths_of, read
@@ -25,7 +26,6 @@ from basketry.io.tables import Plan, is_list
 from basketry.io.weights import cell_weight
 from basketry.progress import Progress
 from basketry.resources import Budget
-from basketry.store.file import is_open
 from basketry.vocabulary import Label
 
 _ARRIVALS_AT_ONCE = 1 << 12

@@ -13,13 +13,13 @@ from basketry.rows import Int32s, Int64s, Rows
 from basketry.scale.cutting import cut, joined, restricted
 from basketry.scale.partners import Partners, find_partners
 from basketry.scale.plan import estimated_costs, plan_shards
-from basketry.scale.spool import Scratch, Spool, free_disk
 from basketry.search.bit_table import BitTable, suits_bit_table
 from basketry.search.engine import prefix_alone, search
 from basketry.search.goal import ALL, Goal
 from basketry.search.projections import Projections
 from basketry.search.roots import Occurrences
 from basketry.search.trail import Trail
+from basketry.spool import Scratch, Spool, free_disk
 
 Engine = Callable[..., Iterator[Trail]]
 """`search.engine.search`, or another function with its arguments."""

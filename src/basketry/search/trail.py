@@ -14,6 +14,7 @@ import numpy as np
 from basketry.jit import inlined, kernel
 from basketry.jit.lanes import CELL_LANES, copy_cells
 from basketry.jit.machine import Pointer, at
+from basketry.options import MAX_COUNT
 from basketry.resources import parallel_map
 from basketry.rows import Int32s, Int64s, Rows
 from basketry.search.goal import ALL, Goal
@@ -64,9 +65,8 @@ class Trail(NamedTuple):
         records = _survey(cells, goal)
         n_itemsets, n_cells = int(records.sizes.sum()), records.n_cells
         for (required, optional), copies in Counter(map(tuple, records.huge.tolist())).items():
-            for length, ways in _subset_lengths(required, optional, goal):
-                n_itemsets += copies * ways
-                n_cells += copies * ways * length
+            each = _size_of_record(required, optional, goal)
+            n_itemsets, n_cells = n_itemsets + copies * each[0], n_cells + copies * each[1]
         return cls(cells, goal, records.longest, n_itemsets, n_cells)
 
     @classmethod
@@ -100,7 +100,7 @@ class Trail(NamedTuple):
         for position, (required, optional) in zip(
             np.flatnonzero(records.sizes < 0), records.huge.tolist(), strict=True
         ):
-            records.sizes[position] = min(sum(n for _, n in _subset_lengths(required, optional, self.goal)), most)
+            records.sizes[position] = min(_size_of_record(required, optional, self.goal)[0], most, MAX_COUNT)
         return records.counts, records.sizes
 
     def batches(self, item_ids: Int32s, size: int) -> Iterator[Rows]:
@@ -156,13 +156,16 @@ def unfold_in_batches(trails: Iterable[Trail], item_ids: Int32s, size: int) -> I
         yield unfold(small, item_ids, 1)
 
 
-def _subset_lengths(required: int, optional: int, goal: Goal) -> Iterator[tuple[int, int]]:
-    """Each length that a record's itemsets may have, with the number of them."""
-    fewest = max(goal.min_len - required, 0)
-    ways = comb(optional, fewest)
-    for chosen in range(fewest, min(optional, goal.max_len - required) + 1):
-        yield required + chosen, ways
+def _size_of_record(required: int, optional: int, goal: Goal) -> tuple[int, int]:
+    """Its number of itemsets, and of items in them."""
+    fewest, most = max(goal.min_len - required, 0), min(optional, goal.max_len - required)
+    if most == optional and fewest <= 1:
+        return 2**optional - fewest, (2 * required + optional) * 2 ** (optional - 1) - fewest * required
+    n_itemsets, n_cells, ways = 0, 0, comb(optional, fewest)
+    for chosen in range(fewest, most + 1):
+        n_itemsets, n_cells = n_itemsets + ways, n_cells + ways * (required + chosen)
         ways = ways * (optional - chosen) // (chosen + 1)
+    return n_itemsets, n_cells
 
 
 class _Survey(NamedTuple):

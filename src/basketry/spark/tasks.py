@@ -16,13 +16,13 @@ from basketry.rows import Int32s, Int64s, Rows, concatenate
 from basketry.scale.cutting import cut
 from basketry.scale.plan import plan_shards
 from basketry.scale.shards import Engine, ShardedSearch, room_in
-from basketry.scale.spool import Scratch, Spool
 from basketry.search.engine import search
 from basketry.search.goal import ALL, Goal
 from basketry.search.roots import Occurrences
 from basketry.search.trail import Trail
 from basketry.spark.batches import chunks, flat_items, rows_of
 from basketry.spark.routing import parcels, unpacked
+from basketry.spool import Scratch, Spool
 
 # Projections are cut a few at a time, so that they are still in the processor's cache when they are mined.
 _CELLS_CUT_AT_ONCE = 1 << 20

@@ -3,7 +3,6 @@
 import os
 import sqlite3
 import time
-import weakref
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from basketry.errors import BasketryError, InputError, LimitError
+from basketry.io.open_stores import OPEN_STORES
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"bskt")
@@ -39,7 +39,6 @@ _SCHEMA = [
     f"CREATE TABLE head ({', '.join(f'{field} INTEGER' for field in Head._fields)}, checksum INTEGER)",
     *(f"CREATE TABLE {table} (number INTEGER PRIMARY KEY, checksum INTEGER, data BLOB)" for table in TABLES),
 ]
-_OPEN_FILES: "weakref.WeakValueDictionary[tuple[int, int, int], StoreFile]" = weakref.WeakValueDictionary()
 
 
 class Damage(Exception):
@@ -48,17 +47,6 @@ class Damage(Exception):
 
 class DiskFull(LimitError):
     pass
-
-
-def is_open(path: str) -> bool:
-    """Whether this process has that file open as a store.
-
-    Closing any other handle on it would release the process's locks, so a reader asks this before it opens a file.
-    """
-    with suppress(OSError, ValueError):
-        status = os.stat(path)
-        return any(key[:2] == (status.st_dev, status.st_ino) for key in _OPEN_FILES.copy())
-    return False
 
 
 def _checksum(*fields: object, data: bytes = b"") -> int:
@@ -82,7 +70,7 @@ class StoreFile:
             raise
 
     def close(self) -> None:
-        _OPEN_FILES.pop(self._identity, None)
+        OPEN_STORES.pop(self._identity, None)
         if self._connection is not None:
             self._connection.close()
             self._connection = None
@@ -141,7 +129,7 @@ class StoreFile:
         self._connection = self._connect(f"mode={mode}")
         status = self.path.stat()
         self._identity = (status.st_dev, status.st_ino, id(self))
-        _OPEN_FILES[self._identity] = self
+        OPEN_STORES[self._identity] = self
         self._run("PRAGMA synchronous = EXTRA")
         self._run("PRAGMA fullfsync = ON")
         self._run("PRAGMA cell_size_check = ON")
