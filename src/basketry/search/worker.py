@@ -121,6 +121,9 @@ class Worker:
         if not filled:
             return None
         self._position[0] = (depth, 0, 0)
+        if filled < _TRAIL_CELLS // 4:
+            # A view would keep the whole slab alive.
+            return Trail.of(self._slab[:filled].copy(), self._goal)
         cells, self._slab = self._slab[:filled], self._slab[filled:]
         if len(self._slab) < self._trail_cells // 2:
             self._slab = np.empty(max(_SLAB_CELLS, self._trail_cells), np.int32)
