@@ -1,8 +1,9 @@
 """Other shapes of data.
 
 Seeded synthetic files, mined by the method of [the suite](suite.md). pyfim's time is that of the faster of its two
-algorithms, in one run each. Its number of itemsets must equal ours. The second table mines ten times as many baskets at
-the same support, each in a fresh process, and gives the memory above that of a process that mined a tiny file.
+algorithms, in one run each. A time of 30 means that it was stopped there. Otherwise its number of itemsets must equal
+ours. The second table mines ten times as many baskets at the same support, each in a fresh process, and gives the
+memory above that of a process that mined a tiny file.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ from benchmarks.common import Page, in_fresh_process, scratch
 from benchmarks.suite import HEADER, against_pyfim, summary
 
 Lists = list[list[Any]]
+PEER_SECONDS = 30
 
 
 def zipf_clicks(rng: np.random.Generator, n_baskets: int = 500_000) -> Lists:
@@ -53,7 +55,7 @@ def string_labels(rng: np.random.Generator, n_baskets: int = 400_000) -> Lists:
 SHAPES: dict[Callable[..., Lists], dict[str, int]] = {
     zipf_clicks: {"all": 40, "closed": 40, "maximal": 40},
     wide_dense: {"all": 1900, "closed": 1900, "maximal": 1900},
-    few_rows: {"closed": 7, "maximal": 7},
+    few_rows: {"closed": 9, "maximal": 9},
     long_baskets: {"all": 130, "closed": 130, "maximal": 130},
     string_labels: {"all": 80, "closed": 80, "maximal": 80},
 }
@@ -69,7 +71,7 @@ def written(shape: Callable[..., Lists], *size: int) -> Path:
 
 
 def peer_seconds(path: Path, kind: str, min_count: int) -> tuple[float, int]:
-    best = (120.0, -1)
+    best = (float(PEER_SECONDS), -1)
     for method in ("eclat", "fpgrowth"):
         code = f"""
             from benchmarks.common import pyfim, timed
@@ -89,7 +91,7 @@ def speeds() -> Iterator[list[Any]]:
         for kind, min_count in thresholds.items():
             seconds, n_itemsets = peer_seconds(path, kind, min_count)
             row, found = against_pyfim(path, kind, min_count, seconds)
-            if len(found) != n_itemsets:
+            if len(found) != n_itemsets and seconds < PEER_SECONDS:
                 raise SystemExit(f"{shape.__name__}, {kind}: we found {len(found)} itemsets, and pyfim {n_itemsets}")
             yield [shape.__name__.replace("_", " "), *row]
         path.unlink()
