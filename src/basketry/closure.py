@@ -122,7 +122,7 @@ class _Sweep(NamedTuple):
     subset: Int32s
 
 
-def subsets(rows: Rows, max_len: int | None = None) -> Iterator[Rows]:
+def subsets(rows: Rows, max_len: int) -> Iterator[Rows]:
     """Each non-empty subset of any row once, with the highest count of the rows that hold it, in bounded batches."""
     if not len(rows.items):
         return
@@ -147,7 +147,7 @@ def subsets(rows: Rows, max_len: int | None = None) -> Iterator[Rows]:
     items = np.empty(_ITEMS_PER_BATCH + longest, np.int32)
     out = Rows(np.zeros(_ROWS_PER_BATCH + 1, np.int64), items, np.empty(_ROWS_PER_BATCH, np.int64))
     while n_pending:
-        n_pending, n_rows = _sweep(trie, sweep, n_pending, n_found, max_len or longest, out)
+        n_pending, n_rows = _sweep(trie, sweep, n_pending, n_found, max_len, out)
         n_found += n_rows
         batch = out.between(0, n_rows)
         yield batch._replace(items=batch.items.copy(), counts=batch.counts.copy())

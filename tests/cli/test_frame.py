@@ -91,6 +91,8 @@ def test_the_memory_limit_bounds_the_whole_process(endless, arguments):
         ("Raise min_count, or pass layout='long'.", "Raise --min-count, or pass --layout 'long'."),
         ("Pass ignore=['a', \"b's\"].", "Pass --ignore 'a' --ignore \"b's\"."),
         ("Give basket='id', item='name'.", "Give --basket 'id' --item 'name'."),
+        ("There is no file time=1/a.csv.", "There is no file time=1/a.csv."),
+        ("Give bins=0.", "Give --bins 0."),
         ("Pass header=False.", "Pass --no-header."),
         ("'min_count' is not in data/top_k.csv.", "'min_count' is not in data/top_k.csv."),
     ],

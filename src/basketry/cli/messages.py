@@ -13,10 +13,12 @@ _WITH_UNDERSCORES = (
 _SINGLE_WORDS = (
     "kind|layout|basket|item|weight|time|sep|encoding|format|algorithm|threads|include|exclude|sheet|ignore|bins|header"
 )
+_REST_OF_A_PATH = r"""[^\s'"\[]*(?:[/\\]|\.[a-z])"""
 # Text in quotes is the user's own, and stays as it is.
 _PYTHON_WORDS = re.compile(
     rf"""(?P<quoted>(?<!\w)'[^']*'|"[^"]*")"""
-    rf"|(?<![\w/.-])(?:(?P<assigned>{_WITH_UNDERSCORES}|{_SINGLE_WORDS})=|(?P<named>{_WITH_UNDERSCORES})(?![\w/]|\.\w))"
+    rf"|(?<![\w/.-])(?:(?P<assigned>{_WITH_UNDERSCORES}|{_SINGLE_WORDS})=(?!{_REST_OF_A_PATH})"
+    rf"|(?P<named>{_WITH_UNDERSCORES})(?![\w/]|\.\w))"
 )
 
 

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from basketry.results import ResultTable
 
 
-def add_command(app: typer.Typer, command: Callable[..., None], name: str | None = None) -> None:
+def add_command(app: typer.Typer, command: Callable[..., None]) -> None:
     """Register a function as a command, with the fields of its dataclass parameters as options."""
     own = inspect.signature(command).parameters
     groups: dict[str, Any] = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
@@ -45,7 +45,7 @@ def add_command(app: typer.Typer, command: Callable[..., None], name: str | None
     flat = [field for name, p in own.items() for field in (fields[name].values() if name in groups else [p])]
     vars(run)["__signature__"] = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
     run.__annotations__ = {p.name: p.annotation for p in flat}
-    app.command(name or command.__name__, help=inspect.getdoc(command))(run)
+    app.command(command.__name__, help=inspect.getdoc(command))(run)
 
 
 def parse_fraction(text: str | float) -> float:
@@ -186,11 +186,9 @@ class Output:
         self.chosen_format()
         check_destination(self.output, inputs)
 
-    def write(
-        self, batches: "Iterable[ResultTable]", budget: "Budget | None" = None, resources: Resources | None = None
-    ) -> None:
+    def write(self, batches: "Iterable[ResultTable]", budget: "Budget", resources: Resources) -> None:
         """Stream the results out, and say on standard error what went into a file."""
-        threads, progress = (resources.threads, resources.progress) if resources else (None, None)
+        threads, progress = resources.threads, resources.progress
         if self.is_screen():
             from basketry.output.display import for_screen
 

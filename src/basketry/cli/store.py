@@ -24,8 +24,9 @@ def _open(path: str, *, create: bool = False) -> "Store":
 
 
 def _report(store: "Store", path: str) -> None:
-    size = len(store)
-    remark(f"{path} now holds {size:,} basket{'' if size == 1 else 's'}.")
+    from basketry.results import counted
+
+    remark(f"{path} now holds {counted(len(store), 'baskets')}.")
 
 
 def _add(path: str, source: Any) -> None:

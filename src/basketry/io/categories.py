@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from basketry.errors import InputError
 from basketry.io.cells import as_number, is_present
 from basketry.io.reading import Reading
 from basketry.io.tables import Chunk, Table, Translation
@@ -19,6 +20,8 @@ DEFAULT_BINS = 5
 _SAMPLE_SIZE = 1 << 17
 _CODE = re.compile(r"0\d+")
 _DECORATION = re.compile(r"^[$€£¥₹] ?| ?[$€£¥₹%]$|(?<=\d) (?=\d{3}\b)")
+_UNIT = re.compile(r"[$€£¥₹%]")
+_LONG_INTEGER = re.compile(r"[-+]?\d{16,}")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+")
 _GROUPED_DIGITS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
@@ -26,12 +29,23 @@ _MISSING = frozenset({"?", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 
 
 def is_numeric(table: Table, column: int) -> bool:
-    """Whether a column holds amounts. Digits with a leading zero are codes, and a few stray words change nothing."""
+    """Whether a column holds amounts of one unit, but for a few stray words. Long or zero-led digits are codes."""
     values = [value for value in table.sample(column) if value is not None and str(value).casefold() not in _MISSING]
     if table.kind(column) or any(isinstance(value, bool) or _CODE.fullmatch(str(value)) for value in values):
         return False
+    if len(set().union(*map(_units, values))) > 1 or any(map(_is_too_long, values)):
+        return False
     decimal_comma = _has_decimal_comma(values)
     return 10 * sum(math.isnan(_amount(decimal_comma, value)) for value in values) <= len(values)
+
+
+def _units(value: Any) -> list[str]:
+    return _UNIT.findall(value) if isinstance(value, str) else []
+
+
+def _is_too_long(value: Any) -> bool:
+    """Whether this is a whole number with more digits than a float keeps."""
+    return not isinstance(value, float) and bool(_LONG_INTEGER.fullmatch(str(value)))
 
 
 def _has_decimal_comma(values: list[Any]) -> bool:
@@ -106,17 +120,24 @@ class Amount(Category):
         self._step, self._n_seen = 1, 0
         self._ids = np.empty(0, np.int32)
         self._spellings: dict[float, Any] = {}
+        self._units: set[str] = set()
 
     def _item(self, value: Any) -> int:
         if math.isnan(amount := self._amount(value)):
             return super()._item(value)
+        self._units.update(_units(value))
+        if len(self._units) > 1 or _is_too_long(value):
+            raise InputError(
+                f"The column {self._name!r:.60} starts as amounts, but {value!r:.40} cannot be compared with them. "
+                "Give bins=0 to keep every value as it is."
+            )
         if len(self._spellings) <= self._n_bins:
             self._spellings.setdefault(amount, value)
         return NULL
 
     def read(self, chunk: Chunk, column: int) -> Parts:
         amounts = chunk.numbers(column) if chunk.has_numbers(column) else None
-        if amounts is None or np.isinf(amounts).any():
+        if amounts is None or (np.abs(amounts) >= 1e15).any():
             coded = chunk.coded(column)
             ids, amounts = self._items(coded, chunk.where), self._amounts(coded, chunk.where)
         else:

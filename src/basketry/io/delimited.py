@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -99,12 +100,17 @@ class DelimitedTable(Table):
 
     def _split(self, block: Block) -> tuple[Grid, int, bool]:
         """Files that were joined end to end repeat their header, which is no more data there than at the top."""
-        header, text, position = self._header_line, block.text, 0
+        header, text, position, repeats = self._header_line, block.text, 0, []
         while header and (start := text.find(header, position, block.size)) >= 0:
             position = start + len(header)
             start -= 3 * text.endswith("\ufeff".encode(), 0, start)
             if text[position] in b"\r\n" and (start == 0 or text[start - 1] in b"\r\n"):
-                text[start:position] = b" " * (position - start)
+                repeats.append((start, position))
+        if repeats:
+            # A line inside a quoted cell starts no row. Splitting rewrites quotes, so this asks a copy.
+            rows = split_block(Block.of(bytes(text[: block.size])), self._separator)[0].positions
+            for start, stop in compress(repeats, np.isin([start for start, _ in repeats], rows)):
+                text[start:stop] = b" " * (stop - start)
         return split_block(block, self._separator)
 
     def too_many_cells(self, n_cells: int) -> InputError:

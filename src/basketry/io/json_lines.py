@@ -10,7 +10,7 @@ from basketry.io.files import File
 from basketry.io.labels import is_null
 from basketry.io.reading import Reading
 from basketry.io.records import Record, RecordTable, numbered_lines
-from basketry.io.tables import SAMPLE_ROWS, Chunk, Plan
+from basketry.io.tables import SAMPLE_ROWS, Plan
 
 _ARRAY_OF_ROWS = re.compile(rb"\s*\[\s*[\[{]")
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
@@ -72,6 +72,6 @@ class JsonTable(RecordTable):
         for lines in numbered_lines(self._file, reading):
             yield [(number, self._row(_parsed(line))) for number, line in lines]
 
-    def chunks(self, plan: Plan, reading: Reading) -> Iterator[Chunk]:
-        self._all_needed = plan.layout in ("onehot", "table") and not reading.options.columns("item")
-        return super().chunks(plan, reading)
+    def expect(self, plan: Plan, reading: Reading) -> None:
+        in_one_cell = reading.options.item_sep or any(self.kind(column) == "list" for column in plan.items)
+        self._all_needed = not (plan.layout == "long" or in_one_cell or reading.options.columns("item"))

@@ -26,7 +26,7 @@ from basketry.io.tables import Plan, is_list
 from basketry.io.weights import cell_weight
 from basketry.progress import Progress
 from basketry.resources import Budget
-from basketry.vocabulary import Label
+from basketry.vocabulary import Label, Vocabulary
 
 _ARRIVALS_AT_ONCE = 1 << 12
 _SHORT_INTEGERS = re.compile(rb"[ \t]*+(?:\d{1,18}+(?:[ \t]++|\Z))*+")
@@ -61,13 +61,17 @@ def follow(
     if paths is None or source.options.weights_are_listed or any(map(is_open, paths)):
         yield from _in_order(read(source))
         return
+    # Later files take the type of the first basket's labels.
+    like = source.options.like
     for position, path in enumerate(paths):
         with open_file(path, live=True) as file:
-            reading.label_type = LabelType(source.options.like)
+            reading.label_type = LabelType(like)
             if (opened := _open_lines(file, reading)) is not None:
-                yield from _parsed(file.name, *opened, on_bad_line)
+                for arrivals in _parsed(file.name, *opened, on_bad_line):
+                    like = like or next((Vocabulary(one.labels) for one in arrivals if one.labels), None)
+                    yield arrivals
                 continue
-        rest = Source(source)
+        rest = Source(source, like=like)
         rest.data = paths[position:]
         yield from _in_order(read(rest))
         return
@@ -94,6 +98,7 @@ def _open_lines(file: File, reading: Reading) -> tuple[Iterable[list[Any]], Pars
             return [], lambda line, values: None
         plan = inference.plan_for(table, reading.options)
         if plan.layout != "table" and (file.live or not plan.grouped):
+            table.expect(plan, reading)
             parser = _RowParser(table, plan, reading)
             return (_in_runs(table.records(reading), parser) if plan.grouped else table.records(reading)), parser.parse
     if file.live:

@@ -56,6 +56,7 @@ class RecordTable(Table):
         return KeyType("JSON values", json.loads)
 
     def chunks(self, plan: Plan, reading: Reading) -> Iterator[Chunk]:
+        self.expect(plan, reading)
         return (_RecordChunk(self, records) for records in self.records(reading) if records)
 
 

@@ -130,6 +130,9 @@ class Table(ABC):
     def key_type(self, column: int) -> KeyType:
         return TEXT_KEY
 
+    def expect(self, plan: Plan, reading: Reading) -> None:  # noqa: B027
+        """Hear how the rows are going to be used, before they are read."""
+
 
 def is_list(value: Any) -> bool:
     return isinstance(value, list | tuple | set | frozenset | np.ndarray)

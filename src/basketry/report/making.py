@@ -9,8 +9,7 @@ from basketry.association.measures import measure_name
 from basketry.association.mining import rules, stream_rules
 from basketry.association.table import Rules
 from basketry.errors import InputError
-from basketry.io.files import expand
-from basketry.io.sources import Source, read
+from basketry.io.sources import Source, paths_of, read
 from basketry.options import Threshold, label_list, whole_number
 from basketry.output.files import check_destination, replacing
 from basketry.output.formats import Destination
@@ -61,7 +60,8 @@ def write_report(
         raise InputError("rank_by keeps the highest values, and the best fisher_p is the lowest. Try chi_squared.")
     if options.get("measures"):
         raise InputError("A report shows support, confidence and lift. For other measures, write the rules to a file.")
-    source, paths = Source(source), _paths(source)
+    source = Source(source)
+    paths = paths_of(source.data) or []
     check_destination(path, paths)
     options |= {name: label_list(options[name], name) for name in _ITEM_LISTS if options.get(name) is not None}
     options["memory_limit"] = budget = Budget.of(options.get("memory_limit"))
@@ -87,16 +87,6 @@ def write_report(
         file.write(page.encode())
     which = f"the top {top.n_rows:,} of " if top.n_rows < stream.n_rows else ""
     return f"a report on {which}{stream.describe()}"
-
-
-def _paths(source: Any) -> list[str]:
-    data = Source(source).data
-    names = data if isinstance(data, list | tuple) else [data]
-    return [path for name in names for path in expand(name)] if all(map(_is_path, names)) else []
-
-
-def _is_path(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike)
 
 
 def _are_large_files(paths: list[str], budget: Budget) -> bool:
