@@ -115,6 +115,16 @@ def top_k() -> Iterator[tuple[Any, ...]]:
             yield name, confidence, k, least, plain, best, best / plain
 
 
+def top_k_itemsets() -> Iterator[tuple[Any, ...]]:
+    for name, kind in (("retail", "all"), ("BMS-WebView-2", "closed"), ("T10I4D100K", "closed"), ("connect", "all")):
+        for k in (500, 50_000, 500_000):
+            path = fimi(name)
+            best, found = timed(lambda: bk.mine(path, top_k=k, kind=kind))
+            plain, expected = timed(lambda: bk.mine(path, min_count=found.min_count, kind=kind))
+            assert len(found) == len(expected) >= k > np.count_nonzero(expected.rows.counts > found.min_count)
+            yield name, kind, k, found.min_count, plain, best, best / plain
+
+
 def verbs() -> Iterator[tuple[Any, ...]]:
     for name, confidence in (("retail", 0.5), ("T10I4D100K", 0.5), ("mushroom", 0.8)):
         baskets = bk.read(fimi(name))
@@ -152,6 +162,11 @@ def main() -> None:
         "`top_k`, against mining at the threshold that it finds",
         ["Data", "Confidence", "k", "Count found", "At that count", "`top_k`", "Times as long"],
         top_k(),
+    )
+    page.table(
+        "The same for itemsets",
+        ["Data", "Kind", "k", "Count found", "At that count", "`top_k`", "Times as long"],
+        top_k_itemsets(),
     )
     page.table("Pruning and recommending, in memory", ["Data", "Call", "Rules", "Rows out", "Seconds"], verbs())
 

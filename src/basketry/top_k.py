@@ -11,25 +11,31 @@ from contextlib import closing
 import numpy as np
 
 from basketry.job import Job, Run
+from basketry.options import MAX_COUNT
 from basketry.search.trail import Trail
 
 # A try is stopped once it has written this many times k records, and at least this many.
 _PATIENCE, _LEAST_PATIENCE = 4, 1 << 16
-_STEEPEST_DROP = 8
+_STEEPEST_FALL = 8
+_MOST_DOUBLINGS = 7
+_MARGIN = 1.7
 
 
 def kth_count(trails: list[Trail], k: int) -> int:
     """The count of the k-th itemset. The trails hold k or more."""
     counts, sizes = map(np.concatenate, zip(*(trail.counts(k) for trail in trails), strict=True))
+    if sizes.max() == 1:
+        return int(np.partition(counts[sizes > 0], -k)[-k])
     order = np.argsort(-counts)
     return int(counts[order[np.searchsorted(sizes[order].cumsum(dtype=np.float64), k)]])
 
 
 def top_itemsets(job: Job, k: int, check: Callable[[int, int], None]) -> tuple[int, Run]:
     """The k-th count, and the itemsets that reach it. `check` hears the itemsets and items that are sure to stay."""
+    k = min(k, MAX_COUNT)
     # Which itemsets are maximal depends on the threshold, and with none given that is 1.
     only_try = job.selection.kind == "maximal"
-    floor, too_high = 1, [(job.highest_count + 1, 0)]
+    floor, too_high = 1, job.highest_count + 1
     threshold = 1 if only_try else _first_try(job, k)
     while True:
         run = job.run(threshold, in_order=False)
@@ -40,10 +46,10 @@ def top_itemsets(job: Job, k: int, check: Callable[[int, int], None]) -> tuple[i
             trails.sort(key=lambda trail: trail.place)
             return least, Run(run.item_ids, (trail.at_least(least) for trail in trails))
         if finished:
-            too_high.append((threshold, n_found))
+            too_high, threshold = threshold, round(threshold / _fall(trails, threshold, k))
         else:
-            floor = least
-        threshold = _next_try(floor, too_high, k, after_too_many=not finished)
+            floor, threshold = least, round(least ** (4 / 5) * too_high ** (1 / 5))
+        threshold = max(floor, min(threshold, too_high - 1))
 
 
 def _try(
@@ -67,17 +73,20 @@ def _try(
 
 
 def _first_try(job: Job, k: int) -> int:
-    """The count of the k-th item, or of the last: single items alone nearly make up the number."""
+    """The count of the k-th item, since single items alone make up the number, but no further than half way down."""
     counts = np.sort(job.item_counts[job.item_counts > 0])[::-1]
-    return int(counts[min(k, -(-len(counts) // 2)) - 1]) if len(counts) else 1
+    if not len(counts):
+        return 1
+    # Where items are in most baskets, each one more nearly doubles the itemsets.
+    n_common = np.count_nonzero(counts > job.highest_count // 2)
+    n_items = min(k, -(-len(counts) // 2))
+    return int(counts[(min(n_items, 3 * k.bit_length() // 2) if n_common > k.bit_length() else n_items) - 1])
 
 
-def _next_try(floor: int, too_high: list[tuple[int, int]], k: int, after_too_many: bool) -> int:
-    ceiling, n_found = too_high[-1]
-    if after_too_many:
-        return max(floor, min(round(floor ** (2 / 3) * ceiling ** (1 / 3)), ceiling - 1))
-    # The number of itemsets grows about as a power of the threshold. Aim a little past k.
-    higher, fewer = too_high[-2]
-    power = math.log(n_found / fewer) / math.log1p((higher - ceiling) / ceiling) if 0 < fewer < n_found else 2
-    drop = min(math.log(1.5 * k / max(n_found, 1)) / max(power, 1), math.log(_STEEPEST_DROP))
-    return max(floor, min(int(ceiling / math.exp(drop)), ceiling - 1))
+def _fall(trails: list[Trail], threshold: int, k: int) -> float:
+    """What to divide a threshold by for a little over k itemsets, if their number goes on as a power of it."""
+    n_found = sum(trail.n_itemsets for trail in trails)
+    if n_found < 2:
+        return _STEEPEST_FALL
+    fall_that_doubles = (kth_count(trails, n_found // 2) + 0.5) / threshold
+    return min(fall_that_doubles ** min(math.log2(_MARGIN * k) - math.log2(n_found), _MOST_DOUBLINGS), _STEEPEST_FALL)
