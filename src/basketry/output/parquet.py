@@ -53,7 +53,10 @@ class _Frames:
 
 
 class _Recorder:
-    """Keeps the error of a failed write, which Polars would pass on as text alone."""
+    """Keeps the error of a failed write, and drops all that follows it.
+
+    Polars would pass the error on as text alone, and return with a thread still in Python, which aborts at exit.
+    """
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -61,10 +64,10 @@ class _Recorder:
 
     def write(self, data: bytes) -> int:
         try:
-            return self._file.write(data)
+            return len(data) if self.error else self._file.write(data)
         except OSError as error:
             self.error = error
-            raise
+            return len(data)
 
     def flush(self) -> None:
         """The owner of the file does that."""
@@ -116,7 +119,7 @@ def write_parquet(tables: Iterable[ResultTable], file: BinaryIO, budget: Budget)
             for last in chain([first], tables):
                 for part in last.parts(frame_bytes, _BYTES_PER_ITEM, row_bytes):
                     hand_over(frames.of(part))
-                if sink.done():
+                if sink.done() or target.error:
                     break
             facts.update(last.facts(), n_baskets=int(last.n_baskets), **{LABELS_AS_JSON: frames.kind is None})
         finally:
