@@ -52,6 +52,22 @@ def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
     return statistics.median(seconds), result
 
 
+def warm_up() -> None:
+    """Compile or load what trees and searches use, for benchmarks that time a single run."""
+    import basketry as bk
+
+    path = scratch("warm.dat")
+    path.write_text("".join(" ".join(map(str, basket)) + "\n" for basket in bk.generate(n_baskets=60_000)))
+    tree = bk.CatsTree(path)
+    for change in (tree.add_many, tree.remove_many):
+        change(bk.generate(n_baskets=40_000, seed=1))
+    for change in (tree.merge, tree.subtract):
+        change(bk.CatsTree(path))
+    for algorithm in ("auto", "feline", "cofi"):
+        bk.mine(tree, min_support=0.01, algorithm=algorithm, without=[next(iter(tree))])
+    path.unlink()
+
+
 def pyfim(baskets: list[list[int]], kind: str, min_count: int, method: str = "fpgrowth", keep: bool = False) -> Any:
     """pyfim's answer. It returns all itemsets, and only counts closed and maximal ones unless told to keep them."""
     import fim

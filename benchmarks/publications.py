@@ -23,7 +23,7 @@ import basketry as bk
 from basketry.baskets import Baskets
 from basketry.options import least_count
 from basketry.quest import Quest
-from benchmarks.common import Page, as_lists, in_fresh_process, plot, pyfim, scratch, timed
+from benchmarks.common import Page, as_lists, in_fresh_process, plot, pyfim, scratch, timed, warm_up
 from benchmarks.tree import MINE_MANY_HEADER, build_once_mine_many
 
 SUPPORT, N_ITEMS, STEP, MIB = 0.0015, 23_890, 50_000, 2**20
@@ -111,7 +111,7 @@ def memory(path: Path, min_count: int) -> tuple[float, ...]:
 
     theirs = f"""
         import psutil
-        from benchmarks.common import Path, as_lists, pyfim
+        from benchmarks.common import Path, as_lists, pyfim, warm_up
         lists = as_lists(Path({str(path)!r}))
         loaded = psutil.Process().memory_info().rss
         result = len(pyfim(lists, "closed", {min_count}, keep=True)), loaded
@@ -167,6 +167,7 @@ def experiments(
 
 
 def main() -> None:
+    warm_up()
     with tempfile.TemporaryDirectory(dir=scratch("")) as name:
         folder = Path(name)
         single_pass(write(folder, STEP))

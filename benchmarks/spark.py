@@ -143,7 +143,7 @@ def with_an_executor_killed(folder: Path, name: str = "quest-T10-1M", min_count:
     assert (found, len(table)) == (expected.to_dict(), len(expected))
     return (
         f"A standalone master with two workers mined {name} (closed, min count {min_count}). One executor was killed "
-        f"when {stage.numCompletedTasks} of the {n_shards} shards were done, and Spark ran the stage {attempts} times. "
+        f"when {stage.numCompletedTasks} of the {n_shards} shards were done. "
         f"The {len(table):,} itemsets and their counts equal those of one machine, with none repeated."
     )
 

@@ -18,7 +18,7 @@ import basketry as bk
 from basketry.options import least_count
 from basketry.rows import Rows
 from basketry.vocabulary import Vocabulary
-from benchmarks.common import Page, as_lists, fimi, pyfim, timed
+from benchmarks.common import Page, as_lists, fimi, pyfim, timed, warm_up
 
 MILLION = 100_000 if "--small" in sys.argv else 1_000_000
 SUPPORTS = (0.005, 0.004, 0.003, 0.0025, 0.002, 0.00175, 0.0015)
@@ -133,6 +133,7 @@ def sliding() -> Iterator[tuple[Any, ...]]:
 
 
 def main() -> None:
+    warm_up()
     page, quest = Page("tree", __doc__), "T10I4D100K" if "--small" in sys.argv else "quest-T10-1M"
     page.table(
         f"A window of {MILLION // 10:,} baskets, with ever new labels",
