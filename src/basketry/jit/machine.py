@@ -130,14 +130,3 @@ def prefetch(_: Any, memory: Any, index: Any) -> Any:
         call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_close, data)
 
     return types.void(memory, types.intp), generate
-
-
-@intrinsic
-def fetch_add(_: Any, memory: Any, index: Any, amount: Any) -> Any:
-    """Add to `memory[index]` atomically, and return what it held."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = element_address(context, builder, memory, arguments[0], arguments[1], 1)
-        return builder.atomic_rmw("add", address, arguments[2], "seq_cst")
-
-    return memory.dtype(memory, types.intp, memory.dtype), generate
