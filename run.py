@@ -1,4 +1,4 @@
-"""Set up a private environment in .venv, then run basketry or its checks there. It needs only Python 3.11 or later.
+"""Set up a private environment in .venv, then run basketry or its checks there. It needs only Python 3.15 or later.
 
 python3 run.py mine examples/baskets.csv --min-support 5%     any basketry command
 python3 run.py test [PYTEST OPTIONS]
@@ -37,8 +37,8 @@ def install(*extras: str) -> None:
 
 
 def main(command: str = "--help", *arguments: str) -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("basketry needs Python 3.11 or later.")
+    if sys.version_info < (3, 15):  # noqa: UP036
+        sys.exit("basketry needs Python 3.15 or later.")
     if command == "test":
         install("test", "spark")
         python("-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *arguments)

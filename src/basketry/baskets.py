@@ -29,7 +29,7 @@ class BasketHolder(ABC):
     """A source that keeps its own baskets: a tree, a window or a store."""
 
     @abstractmethod
-    def to_baskets(self) -> "Baskets":
+    def to_baskets(self) -> Baskets:
         """What it holds at this moment. Later changes do not show in the result."""
 
 

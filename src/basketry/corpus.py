@@ -39,7 +39,7 @@ class Corpus:
         self._cover_vocabulary()
 
     @classmethod
-    def read(cls, source: Any, without: Any, *, budget: Budget, threads: int, progress: Progress) -> "Corpus":
+    def read(cls, source: Any, without: Any, *, budget: Budget, threads: int, progress: Progress) -> Corpus:
         """Any source, less the baskets of `without`, which is None or a source too."""
         found = scan(source, budget=budget, threads=threads, progress=progress)
         with closing(found.batches):  # type: ignore[type-var]
@@ -63,11 +63,11 @@ class Corpus:
     def __iter__(self) -> Iterator[Rows]:
         return iter(self.batches)
 
-    def holding(self, items: list[int]) -> "Corpus":
+    def holding(self, items: list[int]) -> Corpus:
         """The baskets that hold all these item ids."""
         return self._with_batches(batch.take(batch.holding(items)) for batch in self)
 
-    def _with_batches(self, batches: Iterable[Rows]) -> "Corpus":
+    def _with_batches(self, batches: Iterable[Rows]) -> Corpus:
         return Corpus(Scan(self.vocabulary, iter(batches)), self._budget)
 
     def _add(self, batch: Rows) -> None:

@@ -112,7 +112,7 @@ def _trials(corpus: Corpus, seconds: float, threads: int, budget: Budget) -> Ite
                         total += trail.n_itemsets
                         deadline.update("Counting")
                 return total
-        except (TimeoutError, LimitError):
+        except TimeoutError, LimitError:
             return None
 
     # The first search of a process may have to compile, which is not the data's fault.

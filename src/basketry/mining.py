@@ -109,7 +109,7 @@ class _Call:
     job: Job
 
     @classmethod
-    def of(cls, source: Any, options: Options) -> "_Call":
+    def of(cls, source: Any, options: Options) -> _Call:
         for name in options.keys() - Options.__annotations__.keys():
             raise InputError(
                 f"{name} is not an option for mining, which takes {', '.join(Options.__annotations__)}. "

@@ -79,7 +79,7 @@ class Quest:
         workers = self._workers(threads, Budget(), self.n_items * _BYTES_PER_LABEL)
         return Scan(Vocabulary(range(self.n_items)), parallel_map(self._batch, self._starts(), workers))
 
-    def text(self, threads: int | None = None, budget: Budget | None = None) -> Generator[memoryview, None, None]:
+    def text(self, threads: int | None = None, budget: Budget | None = None) -> Generator[memoryview]:
         """The pieces of a FIMI file: a basket a line, its items in ascending order."""
         workers = self._workers(threads, budget or Budget())
         yield from parallel_map(self._batch_as_text, self._starts(), workers)

@@ -23,7 +23,7 @@ class Ranking(NamedTuple):
     counts: Int64s
 
     @classmethod
-    def of(cls, item_counts: Int64s, min_count: int) -> "Ranking":
+    def of(cls, item_counts: Int64s, min_count: int) -> Ranking:
         frequent = np.flatnonzero(item_counts >= min_count)
         items = frequent[np.argsort(-item_counts[frequent], kind="stable")].astype(np.int32)
         ranks = np.full(len(item_counts), -1, np.int32)

@@ -12,15 +12,12 @@ from contextlib import suppress
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import psutil
 
 from basketry.errors import InputError, LimitError
 from basketry.options import whole_number
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 MIB = 2**20
 _SHARE_OF_FREE_MEMORY = 0.8
@@ -107,7 +104,7 @@ class Budget:
         self._set_by_user = self.limit < usable
 
     @classmethod
-    def of(cls, memory_limit: "int | str | Budget | None") -> "Budget":
+    def of(cls, memory_limit: int | str | Budget | None) -> Budget:
         return memory_limit if isinstance(memory_limit, Budget) else cls(memory_limit)
 
     def available(self) -> int:
@@ -137,7 +134,7 @@ def thread_count(threads: int | None) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def parallel_map(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
+def parallel_map[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
     """`map` on several threads, in order, and never more than a few jobs ahead. Keep each job under a second.
 
     The threads last for this call only, which keeps forks and concurrent callers safe.

@@ -29,7 +29,7 @@ class Rows(NamedTuple):
     counts: Int64s
 
     @classmethod
-    def of(cls, rows: Iterable[Sequence[int]] = (), counts: Iterable[int] | None = None) -> "Rows":
+    def of(cls, rows: Iterable[Sequence[int]] = (), counts: Iterable[int] | None = None) -> Rows:
         """From Python lists of distinct item ids."""
         rows = list(rows)
         offsets = offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
@@ -37,7 +37,7 @@ class Rows(NamedTuple):
         return cls(offsets, np.fromiter(chain.from_iterable(rows), np.int32), weights)
 
     @classmethod
-    def empty(cls, n_rows: int, n_cells: int) -> "Rows":
+    def empty(cls, n_rows: int, n_cells: int) -> Rows:
         """Room for a kernel to fill."""
         rows = cls(np.empty(n_rows + 1, np.int64), np.empty(n_cells, np.int32), np.empty(n_rows, np.int64))
         rows.offsets[0] = 0
@@ -55,7 +55,7 @@ class Rows(NamedTuple):
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self)
 
-    def take(self, selection: Int64s | Bools) -> "Rows":
+    def take(self, selection: Int64s | Bools) -> Rows:
         """A copy of the rows at these positions, or where this mask is true."""
         positions = np.flatnonzero(selection) if selection.dtype == bool else selection.astype(np.int64)
         offsets = offsets_of(self.offsets[positions + 1] - self.offsets[positions])
@@ -63,12 +63,12 @@ class Rows(NamedTuple):
         _copy_rows(self, positions, taken)
         return taken
 
-    def between(self, start: int, stop: int) -> "Rows":
+    def between(self, start: int, stop: int) -> Rows:
         """Rows `start` to `stop`, sharing their items and counts with these."""
         offsets = self.offsets[start : stop + 1]
         return Rows(offsets - offsets[0], self.items[offsets[0] : offsets[-1]], self.counts[start:stop])
 
-    def pieces(self, size: int) -> Iterator["Rows"]:
+    def pieces(self, size: int) -> Iterator[Rows]:
         """Consecutive runs of rows, each with about `size` rows and items together."""
         n_pieces = -(-(len(self.items) + self.n_rows) // size)
         if n_pieces <= 1:
@@ -78,12 +78,12 @@ class Rows(NamedTuple):
         cuts = np.unique(np.searchsorted(ends, np.linspace(0, ends[-1], n_pieces + 1)))
         yield from (self.between(start, stop) for start, stop in pairwise(cuts))
 
-    def recoded(self, new_ids: Int32s) -> "Rows":
+    def recoded(self, new_ids: Int32s) -> Rows:
         """With each item replaced by `new_ids[item]`, and dropped where that is negative."""
         out = Rows(np.empty_like(self.offsets), np.empty(len(self.items) + 1, np.int32), self.counts)
         return out._replace(items=out.items[: _recode(self, new_ids, out)])
 
-    def sorted_within(self) -> "Rows":
+    def sorted_within(self) -> Rows:
         """With the items of each row in ascending order of id."""
         out = self._replace(items=self.items.copy())
         _sort_each(out)

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,8 +24,6 @@ from basketry.output.parquet import FACTS_KEY, LABELS_AS_JSON
 from basketry.results import Numbers, ResultTable
 from basketry.rows import Int64s, Rows, offsets_of
 from basketry.vocabulary import Label, Vocabulary
-
-Table = TypeVar("Table", bound=ResultTable)
 
 _SIDES = {"itemsets": ("items",), "rules": ("antecedent", "consequent")}
 _ALL_SIDES = {side for sides in _SIDES.values() for side in sides}
@@ -60,7 +58,9 @@ def read_rules(path: Destination, *, n_baskets: int | None = None, encoding: str
     return _read(Rules, path, encoding, {"n_baskets": n_baskets})
 
 
-def _read(kind: type[Table], path: Destination, encoding: str | None, given: dict[str, Any]) -> Table:
+def _read[Table: ResultTable](
+    kind: type[Table], path: Destination, encoding: str | None, given: dict[str, Any]
+) -> Table:
     encoding = ReadOptions(encoding=encoding).encoding
     name = path_text(path)
     with ExitStack() as stack:
@@ -107,7 +107,7 @@ def _json_lines(data: bytes) -> pl.DataFrame:
     try:
         names = list(json.loads(lines[0]))
         numbers = lines.str.json_decode(pl.Struct({name: pl.String for name in names if name not in _ALL_SIDES}))
-    except (ValueError, pl.exceptions.PolarsError):
+    except ValueError, pl.exceptions.PolarsError:
         _refuse_first(list(map(_is_damaged, lines)), lines.alias("the text"), "one JSON object")
         raise
     columns = numbers.struct.unnest()
@@ -144,7 +144,7 @@ def _csv(data: bytes) -> pl.DataFrame:
     return frame.filter(pl.any_horizontal(pl.all().is_not_null()))
 
 
-def _restore(kind: type[Table], frame: pl.DataFrame, facts: dict[str, Any]) -> Table:
+def _restore[Table: ResultTable](kind: type[Table], frame: pl.DataFrame, facts: dict[str, Any]) -> Table:
     sides, required = _SIDES[kind.NOUN], _NUMBERS[kind.NOUN]
     if missing := [name for name in sides + required if name not in frame.columns]:
         other = next((noun for noun, names in _SIDES.items() if names != sides and names[0] in frame.columns), None)

@@ -6,11 +6,9 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import IO, Any, Generic, Self, TypeVar
+from typing import IO, Any, Self
 
 from basketry.errors import LimitError
-
-Part = TypeVar("Part")
 
 
 @contextmanager
@@ -67,7 +65,7 @@ class Scratch:
             return pickle.load(self._file)
 
 
-class Spool(Generic[Part]):
+class Spool[Part]:
     """Parts in order, held in memory until they pass `room` bytes and all on disk from then on."""
 
     def __init__(self, scratch: Scratch, room: int = 0) -> None:

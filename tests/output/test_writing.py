@@ -75,7 +75,7 @@ def test_a_stream_keeps_its_order_and_sorts_each_itemset(tmp_path, monkeypatch, 
     }
     sets = itemsets_of(counts | {tuple(range(n_labels)): 1}, 10**6)
     cuts = [0, 0, 1, 7, 7, len(sets) // 2, len(sets)]
-    summary = write(map(sets.between, cuts, cuts[1:]), tmp_path / "out", format, threads=3)
+    summary = write(map(sets.between, cuts, cuts[1:], strict=False), tmp_path / "out", format, threads=3)
     frame = (pl.read_ndjson if format == "jsonl" else pl.read_parquet)(tmp_path / "out")
     assert frame.rows() == [(sorted(items), count, count / 10**6) for items, count in sets]
     assert summary == f"{len(sets):,} frequent itemsets in 1,000,000 baskets"

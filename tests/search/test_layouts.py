@@ -62,7 +62,7 @@ def test_the_order_does_not_depend_on_the_threads(kind, shape):
     alone = bk.mine(baskets, threads=1, **options).rows
     assert alone.n_rows > 20_000
     for threads in (2, 7):
-        assert all(map(np.array_equal, bk.mine(baskets, threads=threads, **options).rows, alone))
+        assert all(map(np.array_equal, bk.mine(baskets, threads=threads, **options).rows, alone, strict=True))
 
 
 @pytest.mark.parametrize("kind", KINDS)

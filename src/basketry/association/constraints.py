@@ -29,7 +29,7 @@ class Constraints:
     exclude: tuple[Hashable, ...] = ()
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "Constraints":
+    def of(cls, options: Mapping[str, Any]) -> Constraints:
         """From a caller's keywords."""
         known = [field.name for field in fields(cls)]
         for name in options.keys() - known:

@@ -32,7 +32,7 @@ class CountIndex(NamedTuple):
     n_slots: int
 
     @classmethod
-    def of(cls, batches: Iterable[Rows], n_itemsets: int, n_items: int) -> "CountIndex":
+    def of(cls, batches: Iterable[Rows], n_itemsets: int, n_items: int) -> CountIndex:
         """`batches` may be read more than once, and hold `n_itemsets` distinct itemsets together."""
         n_slots = _SLOTS_PER_ITEMSET * n_itemsets + 1
         for seed in _SEEDS:

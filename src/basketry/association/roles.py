@@ -22,7 +22,7 @@ class Roles(NamedTuple):
     n_included: int
 
     @classmethod
-    def of(cls, constraints: Constraints, vocabulary: Vocabulary) -> "Roles":
+    def of(cls, constraints: Constraints, vocabulary: Vocabulary) -> Roles:
         flags = np.zeros(len(vocabulary), np.uint8)
         for side, flag in (("antecedent", ANTECEDENT), ("consequent", CONSEQUENT)):
             allowed = getattr(constraints, side)

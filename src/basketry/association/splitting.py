@@ -44,7 +44,7 @@ class Demands(NamedTuple):
     max_consequent_len: int
 
     @classmethod
-    def of(cls, constraints: Constraints, roles: Roles, n_baskets: int) -> "Demands":
+    def of(cls, constraints: Constraints, roles: Roles, n_baskets: int) -> Demands:
         caps = (constraints.max_len, constraints.max_antecedent_len, constraints.max_consequent_len)
         lengths = (min(length or MAX_COUNT, MAX_COUNT) for length in (max(constraints.min_len, 2), *caps))
         return cls(roles, int(n_baskets), constraints.min_confidence, constraints.min_lift or 0.0, *lengths)
@@ -58,7 +58,7 @@ class Target(NamedTuple):
     counts: Int64s
 
     @classmethod
-    def with_room(cls, size: "Size") -> "Target":
+    def with_room(cls, size: Size) -> Target:
         def side(n_items: int) -> Rows:
             return Rows(np.zeros(size.rules + 1, np.int64), np.empty(n_items, np.int32), np.empty(size.rules, np.int64))
 
@@ -76,8 +76,8 @@ class Size(NamedTuple):
     def nbytes(self) -> int:
         return 40 * self.rules + 4 * (self.antecedent_items + self.consequent_items)
 
-    def plus(self, other: "Size") -> "Size":
-        return Size(*map(operator.add, self, other))
+    def plus(self, other: Size) -> Size:
+        return Size(*map(operator.add, self, other, strict=True))
 
 
 class _Itemset(NamedTuple):

@@ -68,7 +68,7 @@ class Stock(NamedTuple):
     def n_choices(self) -> tuple[int, int]:
         return self.roles.n_choices(self.item_counts >= self.min_count)
 
-    def at_least(self, min_count: int, n_itemsets: int) -> "Stock":
+    def at_least(self, min_count: int, n_itemsets: int) -> Stock:
         """At a higher threshold, which `n_itemsets` of these reach. Itemsets that are not held stay so."""
         itemsets = self.itemsets if n_itemsets == self.n_itemsets else _AtLeast(self.itemsets, min_count)
         held = isinstance(self.itemsets, list)
@@ -95,7 +95,7 @@ class Supply(Protocol):
     def stock(self, min_count: int, most: int) -> Stock:
         """Raises `TooManyResultsError` past `most` itemsets."""
 
-    def sample(self) -> "Supply | None":
+    def sample(self) -> Supply | None:
         """A supply of some of the baskets, if there are so many that a trial on those saves time."""
 
 
@@ -146,7 +146,7 @@ class BasketSupply:
     def _corpus_of(self, vocabulary: Vocabulary, batches: Iterator[Rows]) -> Corpus:
         return self._cleanup.enter_context(Corpus(Scan(vocabulary, batches), self._call.budget))
 
-    def sample(self) -> "BasketSupply | None":
+    def sample(self) -> BasketSupply | None:
         if self._whole is None or self._whole.batches.nbytes < _WORTH_SAMPLING:
             return None
         batches = (rows.take(np.arange(0, rows.n_rows, _SAMPLE_STRIDE)) for rows in self._whole)

@@ -37,7 +37,7 @@ class _Curve(NamedTuple):
     totals: Int64s
 
     @classmethod
-    def of(cls, parts: Iterable[tuple[Int64s, Int64s]]) -> "_Curve":
+    def of(cls, parts: Iterable[tuple[Int64s, Int64s]]) -> _Curve:
         counts, amounts = np.concatenate([np.zeros((2, 0), np.int64), *map(np.stack, parts)], axis=1)
         order = np.argsort(-counts)
         counts, totals = counts[order], np.cumsum(amounts[order])
@@ -45,7 +45,7 @@ class _Curve(NamedTuple):
         return cls(counts[ends], totals[ends])
 
     @classmethod
-    def of_each(cls, batches: Iterable[Int64s]) -> "_Curve":
+    def of_each(cls, batches: Iterable[Int64s]) -> _Curve:
         """From the count of each result."""
         return cls.of(np.unique(counts, return_counts=True) for counts in batches)
 

@@ -34,11 +34,11 @@ class Trie(NamedTuple):
     n_nodes: Int64s
 
     @classmethod
-    def empty(cls, capacity: int = _FIRST_CAPACITY) -> "Trie":
+    def empty(cls, capacity: int = _FIRST_CAPACITY) -> Trie:
         edges, children = np.zeros(capacity, np.int64), np.zeros(capacity, np.int64)
         return cls(edges, children, np.zeros(capacity), np.zeros(2 * capacity, np.int32), np.ones(1, np.int64))
 
-    def with_room(self, n_more: int, budget: Budget) -> "Trie":
+    def with_room(self, n_more: int, budget: Budget) -> Trie:
         """This trie, or a larger copy if that many more nodes would not fit."""
         used = int(self.n_nodes[0])
         if used + n_more <= len(self.edges):
@@ -62,7 +62,7 @@ class Walk(NamedTuple):
     cells: Int32s
 
     @classmethod
-    def through(cls, trie: Trie) -> "Walk":
+    def through(cls, trie: Trie) -> Walk:
         return cls(np.empty(len(trie.edges), np.int32), np.empty(len(trie.edges), np.int32))
 
 

@@ -118,17 +118,17 @@ class TreeHolder(LiveHolder):
             self._handed_out = weakref.ref(held)
         return held
 
-    def _known_ids(self, basket: Any) -> "array[int] | None":
+    def _known_ids(self, basket: Any) -> array[int] | None:
         """The fast way in, for a plain basket of distinct labels that have all been seen."""
         if type(basket) not in PLAIN_CONTAINERS:
             return None
         try:
             items = [*map(self.vocabulary.ids.__getitem__, basket)]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return None
         return array("i", items) if len(set(items)) == len(items) <= MAX_BASKET_ITEMS else None
 
-    def _ids_to_add(self, basket: Any) -> "array[int] | None":
+    def _ids_to_add(self, basket: Any) -> array[int] | None:
         """None for a null basket. This may renumber the items, so it comes before any other use of ids."""
         if (items := self._known_ids(basket)) is not None:
             return items
@@ -137,7 +137,7 @@ class TreeHolder(LiveHolder):
         self._tidy()
         return self._ids_of(labels)
 
-    def _ids_of(self, labels: Sequence[Label]) -> "array[int]":
+    def _ids_of(self, labels: Sequence[Label]) -> array[int]:
         """New labels join the vocabulary."""
         vocabulary = self.vocabulary
         self._structure.cover(len(vocabulary.labels) + sum(label not in vocabulary.ids for label in labels))

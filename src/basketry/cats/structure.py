@@ -30,7 +30,7 @@ _HEADROOM = 1.04
 _LOAD_AFTER_GROWTH = 0.55
 _FEW_ROWS, _FEW_CELLS = 8, 512
 
-Change = tuple["array[int]", int]
+Change = tuple[array[int], int]
 """A basket's item ids, and the copies to add (or to remove, if negative)."""
 
 
@@ -65,7 +65,7 @@ class Structure:
         self._few_views: list[Any] = [part.data for part in self._few]
 
     @classmethod
-    def of(cls, rows: Rows, n_items: int) -> "Structure":
+    def of(cls, rows: Rows, n_items: int) -> Structure:
         structure = cls(n_items)
         structure.apply(rows)
         return structure

@@ -53,7 +53,7 @@ def parse_fraction(text: str | float) -> float:
     text = str(text).strip()
     try:
         return float(Decimal(text[:-1]).scaleb(-2)) if text.endswith("%") else float(text)
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         raise typer.BadParameter(f"{text!r} is not a fraction such as 0.02 or 2%.") from None
 
 

@@ -5,15 +5,12 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from queue import SimpleQueue
-from typing import Generic, TypeVar
-
-Result = TypeVar("Result")
 
 JOBS_AHEAD_PER_THREAD = 4
 _SECONDS_TO_STOP = 0.9
 
 
-class _Running(Generic[Result]):
+class _Running[Result]:
     def __init__(self, job: Iterator[Result | None], most_unread: int) -> None:
         self._job, self._room, self._stopped = job, threading.Semaphore(most_unread), False
         self._results: SimpleQueue[Result | BaseException | None] = SimpleQueue()
@@ -42,7 +39,7 @@ class _Running(Generic[Result]):
         self._room.release()
 
 
-def in_order(jobs: Iterable[Iterator[Result | None]], threads: int, most_unread: int) -> Iterator[Result]:
+def in_order[Result](jobs: Iterable[Iterator[Result | None]], threads: int, most_unread: int) -> Iterator[Result]:
     """The results of each job in turn. A job yields None to let itself be stopped, and waits if it is too far ahead.
 
     The caller's thread runs no job, so Ctrl-C reaches it at once. A worker that is deep in a huge tree is left to stop

@@ -53,7 +53,7 @@ class Wanted(NamedTuple):
     maximal: bool
 
     @classmethod
-    def of(cls, goal: Goal) -> "Wanted":
+    def of(cls, goal: Goal) -> Wanted:
         return cls(goal.min_count, goal.min_len, goal.max_len, goal.kind != ALL, goal.kind == MAXIMAL)
 
 
@@ -70,7 +70,7 @@ class Workspace(NamedTuple):
     new_ids: Int64s
 
     @classmethod
-    def of(cls, n_items: int, longest_row: int, arena_size: int) -> "Workspace":
+    def of(cls, n_items: int, longest_row: int, arena_size: int) -> Workspace:
         """Level 0 is the empty pattern, whose labels are the ranks themselves. Those of level 1 always fit too."""
         levels, arena = np.zeros(longest_row + 3, LEVEL), np.empty(2 * n_items + arena_size, np.int64)
         levels["end"][0], arena[:n_items] = n_items, np.arange(n_items)

@@ -146,9 +146,9 @@ class ArffTable(RecordTable):
             if len(values := _values(text)) != len(self.names):
                 raise InputError(f"there are {len(values):,} values for {len(self.names):,} attributes.")
             try:
-                return list(map(dict.__getitem__, self._known, values))
+                return list(map(dict.__getitem__, self._known, values, strict=True))
             except KeyError:
-                return list(map(_Attribute.value, self._attributes, values))
+                return list(map(_Attribute.value, self._attributes, values, strict=True))
         except InputError as error:
             return error
 

@@ -14,39 +14,15 @@ from basketry.io.headers import Row, check_baskets, default_name, find_header
 from basketry.io.labels import clean_text
 from basketry.io.options import ReadOptions
 from basketry.io.reading import Reading
+from basketry.io.separators import SEPARATORS, find_separator
 from basketry.io.splitting import Grid, after_last_row, split_block
 from basketry.io.tables import SAMPLE_ROWS, Cells, Chunk, Coded, Plan, Table, TextDictionary
 from basketry.io.texts import Lookup, Texts
 from basketry.resources import parallel_map
 
-SEPARATORS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "CSV with bars"}
-_EXCEL_HINT = re.compile(rb'"?sep=([,;|\t])"?[\r\n]', re.IGNORECASE)
 _FOOTER = re.compile(rb"(grand )?(totals?|sum|summe|gesamt):?|```", re.IGNORECASE)
-_SNIFFED_LINES = 100
-_SNIFFED_CHARACTERS = 1 << 12
 _SAMPLE_CELLS = 50_000
 _FEWEST_SAMPLE_ROWS = 10
-
-
-def _separator(file: File, options: ReadOptions) -> str:
-    sample = file.sample_lines()
-    if hint := _EXCEL_HINT.match(sample):
-        file.skip_lines(1)
-        return options.sep or hint[1].decode()
-    if options.sep is not None:
-        return options.sep
-    text = b"".join(sample.splitlines(keepends=True)[:_SNIFFED_LINES]).decode(errors="replace")
-    present = [separator for separator in SEPARATORS if separator in text and separator != options.item_sep]
-    if (options.input_format or file.suffix[1:]) == "tsv" and ("\t" in present or not present):
-        return "\t"
-    if len(present) <= 1:
-        return present[0] if present else ","
-    import clevercsv
-
-    dialect = clevercsv.Sniffer().sniff(text[:_SNIFFED_CHARACTERS].replace("\0", ""), delimiters=present)
-    if dialect is None:
-        raise InputError(f"{file.name} may be separated by any of {present}. Give the right one, as in sep=','.")
-    return dialect.delimiter or ","
 
 
 def quote_left_open(where: str) -> InputError:
@@ -55,9 +31,9 @@ def quote_left_open(where: str) -> InputError:
 
 class DelimitedTable(Table):
     def __init__(self, file: File, options: ReadOptions, format: str | None = None) -> None:
-        separator = _separator(file, options)
-        self.name, self.format = file.name, format or SEPARATORS.get(separator, "delimited text")
-        self._file, self._separator = file, ord(separator)
+        self.separator = find_separator(file, options)
+        self.name, self.format = file.name, format or SEPARATORS.get(self.separator.mark, "delimited text")
+        self._file, self._separator = file, ord(self.separator.mark)
         self._cut = partial(after_last_row, self._separator)
         self._dictionaries: dict[int | None, TextDictionary] = defaultdict(lambda: TextDictionary(clean_text))
         self._header_line = b""
@@ -87,7 +63,7 @@ class DelimitedTable(Table):
         n_rows = max(int(np.searchsorted(grid.offsets, _SAMPLE_CELLS)), _FEWEST_SAMPLE_ROWS)
         grid = grid.first_rows(min(n_rows, SAMPLE_ROWS, len(grid.lines)))
         lines = grid.lines + self._file.first_line
-        return list(map(Row, grid.as_lists("replace"), grid.widths.tolist(), lines.tolist()))
+        return list(map(Row, grid.as_lists("replace"), grid.widths.tolist(), lines.tolist(), strict=True))
 
     def _skip_header(self, grid: Grid, header: int, sample: bytes) -> None:
         n_breaks = sum(grid.cells.item(cell).count(b"\n") for cell in range(*grid.offsets[header : header + 2]))
@@ -116,7 +92,7 @@ class DelimitedTable(Table):
     def too_many_cells(self, n_cells: int) -> InputError:
         return InputError(
             f"there are {n_cells} cells under {len(self.names)} columns. "
-            f"A cell that holds {chr(self._separator)!r} needs quotes around it."
+            f"A cell that holds {self.separator.mark!r} needs quotes around it."
         )
 
     def records(self, reading: Reading) -> Iterator[list[tuple[int, list[str] | InputError]]]:
@@ -124,7 +100,9 @@ class DelimitedTable(Table):
         first_line = self._file.first_line
         for block in self._file.blocks(reading, self._cut):
             grid, n_lines, left_open = self._split(block)
-            yield list(zip((grid.lines + first_line).tolist(), grid.as_lists("surrogateescape"), strict=True))
+            objections = dict(self.separator.objections(block, grid))
+            rows = (objections.get(row, cells) for row, cells in enumerate(grid.as_lists("surrogateescape")))
+            yield list(zip((grid.lines + first_line).tolist(), rows, strict=True))
             first_line += n_lines
             if left_open:
                 raise quote_left_open(f"{self.name}, line {first_line}")
@@ -136,6 +114,9 @@ class DelimitedTable(Table):
         for chunk in chunks if self.layout == "baskets" else self._without_footer(chunks, plan, reading):
             chunk.first_line = first_line
             first_line += chunk.n_lines
+            if chunk.objection is not None:
+                row, error = chunk.objection
+                raise InputError(f"{chunk.where(row)}: {error}")
             if not plan.open_ended and (too_long := np.diff(chunk.grid.offsets) > len(self.names)).any():
                 row = int(too_long.argmax())
                 raise InputError(f"{chunk.where(row)}: {self.too_many_cells(chunk.grid.widths[row])}")
@@ -144,8 +125,8 @@ class DelimitedTable(Table):
             yield chunk
 
     def _without_footer(
-        self, chunks: Iterator["_DelimitedChunk"], plan: Plan, reading: Reading
-    ) -> Iterator["_DelimitedChunk"]:
+        self, chunks: Iterator[_DelimitedChunk], plan: Plan, reading: Reading
+    ) -> Iterator[_DelimitedChunk]:
         """A spreadsheet's last row may be its totals."""
         if (last := next(chunks, None)) is None:
             return
@@ -170,6 +151,7 @@ class _DelimitedChunk(Chunk):
     def __init__(self, table: DelimitedTable, plan: Plan, block: Block) -> None:
         self._table, self._plan = table, plan
         grid, self.n_lines, self.left_open = table._split(block)
+        self.objection = next(table.separator.objections(block, grid), None)
         self.keep(grid)
 
     def keep(self, grid: Grid) -> None:

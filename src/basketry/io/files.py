@@ -51,7 +51,7 @@ class Block(NamedTuple):
     size: int
 
     @classmethod
-    def of(cls, lines: bytes) -> "Block":
+    def of(cls, lines: bytes) -> Block:
         return cls(bytearray(lines + b"\n" * PADDING), len(lines))
 
     @property

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from basketry.errors import InputError
-from basketry.io.delimited import SEPARATORS, DelimitedTable
+from basketry.io.delimited import DelimitedTable
 from basketry.io.files import File, open_file
 from basketry.io.fimi import COMMENT, read_fimi
 from basketry.io.iterables import read_iterable
@@ -15,6 +15,7 @@ from basketry.io.layouts import TableReader
 from basketry.io.open_stores import is_open
 from basketry.io.options import ReadOptions
 from basketry.io.reading import Batch, Reading
+from basketry.io.separators import SEPARATORS
 from basketry.io.tables import Table
 
 _MAGIC = {b"PAR1": "parquet", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"SQLite format 3\0": "store"}

@@ -20,7 +20,7 @@ class Packed(NamedTuple):
     bound: int
 
     @classmethod
-    def of(cls, values: Int64s) -> "Packed":
+    def of(cls, values: Int64s) -> Packed:
         cells, large = values.astype(np.int32), np.flatnonzero(values.view(np.uint64) >= SMALL)
         cells[large] = ~np.arange(len(large))
         return cls(cells, values[large], int(cells.max(initial=0)) + 1)

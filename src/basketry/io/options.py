@@ -106,6 +106,6 @@ def _separator(sep: Any) -> str:
 def _codec(encoding: Any) -> str:
     try:
         "a".encode(encoding)
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise InputError(f"encoding must be a name such as 'cp1252', 'utf-16' or 'gbk', not {encoding!r}.") from None
     return codecs.lookup(encoding).name

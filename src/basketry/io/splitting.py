@@ -34,7 +34,7 @@ class Grid(NamedTuple):
     lines: Int64s
     positions: Int64s
 
-    def first_rows(self, n_rows: int) -> "Grid":
+    def first_rows(self, n_rows: int) -> Grid:
         stop = self.offsets[n_rows]
         cells = Texts(self.cells.data, self.cells.starts[:stop], self.cells.stops[:stop])
         return Grid(cells, self.offsets[: n_rows + 1], *(array[:n_rows] for array in self[2:]))

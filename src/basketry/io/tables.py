@@ -58,7 +58,7 @@ class Cells(NamedTuple):
     null_rows: np.ndarray | None = None
 
     @classmethod
-    def one_a_row(cls, coded: Coded, column: int) -> "Cells":
+    def one_a_row(cls, coded: Coded, column: int) -> Cells:
         return cls(np.arange(len(coded.codes) + 1), coded, column, coded.codes == NULL)
 
 

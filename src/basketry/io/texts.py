@@ -27,13 +27,13 @@ class Texts(NamedTuple):
     stops: Int64s
 
     @classmethod
-    def packed(cls, data: bytes | np.ndarray, lengths: np.ndarray) -> "Texts":
+    def packed(cls, data: bytes | np.ndarray, lengths: np.ndarray) -> Texts:
         """From strings that lie end to end."""
         offsets = offsets_of(lengths)
         return cls(_padded(data), offsets[:-1], offsets[1:])
 
     @classmethod
-    def of_numbers(cls, numbers: np.ndarray, present: np.ndarray) -> "Texts":
+    def of_numbers(cls, numbers: np.ndarray, present: np.ndarray) -> Texts:
         """The bytes of each number, for use as keys."""
         starts = np.arange(len(numbers)) * numbers.itemsize
         return cls(_padded(np.ascontiguousarray(numbers)), starts, starts + present * numbers.itemsize)
@@ -42,7 +42,7 @@ class Texts(NamedTuple):
     def lengths(self) -> Int64s:
         return self.stops - self.starts
 
-    def take(self, selection: np.ndarray) -> "Texts":
+    def take(self, selection: np.ndarray) -> Texts:
         return Texts(self.data, self.starts[selection], self.stops[selection])
 
     def item(self, position: int) -> bytes:
@@ -97,7 +97,7 @@ class Lookup(NamedTuple):
     texts: Texts
     hashes: Int64s
     ids: Int32s
-    table: "TextIds"
+    table: TextIds
 
 
 class TextIds:

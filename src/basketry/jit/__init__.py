@@ -4,14 +4,12 @@
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 
 from basketry.jit.cache import KernelCache
 from basketry.jit.linking import LinkOnlyCompiler, with_wide_integers
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)
 
@@ -20,18 +18,18 @@ _COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INTERNAL = {**_COMMON, "no_cpython_wrapper": True, "_nrt": BOUNDS_CHECKED, "pipeline_class": LinkOnlyCompiler}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL while running."""
     dispatcher = numba.njit(**_COMMON)(function)
     dispatcher._cache = KernelCache(function)
     return dispatcher
 
 
-def subroutine(function: Function) -> Function:
+def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile as part of the kernels that call it. It cannot allocate or return a new array."""
     return with_wide_integers(numba.njit(**_INTERNAL)(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A subroutine that is copied into its callers, so that passing it a tuple of arrays costs nothing."""
     return with_wide_integers(numba.njit(**_INTERNAL, forceinline=True)(function))

@@ -33,7 +33,7 @@ class Index(NamedTuple):
     free: Int64s
 
     @classmethod
-    def of(cls, rows: Rows, n_items: int, n_more_cells: int, budget: Budget) -> "Index":
+    def of(cls, rows: Rows, n_items: int, n_more_cells: int, budget: Budget) -> Index:
         """With room for half as much again, and for a basket of `n_more_cells` items."""
         n_rows, n_items = rows.n_rows * 3 // 2 + _SPARE, 2 * n_items + _SPARE
         n_cells, n_words = len(rows.items) * 3 // 2 + n_more_cells + 16 * _SPARE, n_rows // 64 + 1

@@ -31,7 +31,7 @@ class Ledger(NamedTuple):
     n_touched: Int64s
 
     @classmethod
-    def of(cls, rows: Rows, covers: Int64s, n_items: int, budget: Budget, n_more_cells: int = 0) -> "Ledger":
+    def of(cls, rows: Rows, covers: Int64s, n_items: int, budget: Budget, n_more_cells: int = 0) -> Ledger:
         """These distinct itemsets in their order, with room for half as many again."""
         size, n_cells = rows.n_rows * 3 // 2 + _SPARE, len(rows.items) * 3 // 2 + n_more_cells + 8 * _SPARE
         budget.require(size * _BYTES_PER_ENTRY + 4 * n_cells, "to hold the watched itemsets", "Raise the threshold.")
@@ -48,7 +48,7 @@ class Ledger(NamedTuple):
         ledger.counts[: rows.n_rows], ledger.covers[: rows.n_rows] = rows.counts, covers
         return ledger
 
-    def renewed(self, n_items: int, budget: Budget, n_more_cells: int) -> "Ledger":
+    def renewed(self, n_items: int, budget: Budget, n_more_cells: int) -> Ledger:
         """Without the entries that no longer matter, and with room to grow."""
         kept = np.flatnonzero(self.counts | self.reported)
         ledger = Ledger.of(self.sets.rows(self.counts).take(kept), self.covers[kept], n_items, budget, n_more_cells)

@@ -30,7 +30,7 @@ class Projection(NamedTuple):
     tally: Int64s
 
     @classmethod
-    def for_index(cls, index: Index, width: int) -> "Projection":
+    def for_index(cls, index: Index, width: int) -> Projection:
         """With room for `width` slots."""
         n_items, n_bits = len(index.columns), width * len(index.present)
         return cls(

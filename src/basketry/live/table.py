@@ -28,7 +28,7 @@ class SetTable(NamedTuple):
     marks: NDArray[np.uint8]
 
     @classmethod
-    def empty(cls, n_entries: int, n_cells: int, n_items: int) -> "SetTable":
+    def empty(cls, n_entries: int, n_cells: int, n_items: int) -> SetTable:
         """With room for so many sets, items in them, and item ids."""
         return cls(
             np.zeros(n_entries + 1, np.int64),

@@ -57,7 +57,7 @@ class Stack(NamedTuple):
     work: Int64s
 
     @classmethod
-    def of_width(cls, width: int) -> "Stack":
+    def of_width(cls, width: int) -> Stack:
         frames, options = np.zeros(width + 1, _FRAME), np.empty(32 * width, _OPTION)
         return cls(frames, options, np.empty(width, np.int32), np.empty(width, np.int32), np.zeros(1, np.int64))
 

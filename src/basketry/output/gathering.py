@@ -27,7 +27,7 @@ class Sheet(NamedTuple):
     def n_rows(self) -> int:
         return len(self.numbers["count"])
 
-    def take(self, positions: Int64s) -> "Sheet":
+    def take(self, positions: Int64s) -> Sheet:
         items = {name: rows.take(positions) for name, rows in self.items.items()}
         return Sheet(items, {name: values[positions] for name, values in self.numbers.items()}, self.labels)
 

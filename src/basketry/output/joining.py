@@ -25,11 +25,11 @@ class Texts(NamedTuple):
     offsets: Int64s
 
     @classmethod
-    def of(cls, texts: Sequence[bytes]) -> "Texts":
+    def of(cls, texts: Sequence[bytes]) -> Texts:
         return cls(_padded(b"".join(texts)), offsets_of(np.fromiter(map(len, texts), np.int64, len(texts))))
 
     @classmethod
-    def of_lines(cls, lines: bytes) -> "Texts":
+    def of_lines(cls, lines: bytes) -> Texts:
         data = _padded(lines)
         return cls(data, np.concatenate(([0], np.flatnonzero(data == ord("\n")) + 1)))
 

@@ -33,7 +33,7 @@ class Stream:
                 self.progress.update(f"{self.n_rows:,} itemsets so far")
             self._next = next(self._rest, None)
 
-    def __enter__(self) -> "Stream":
+    def __enter__(self) -> Stream:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -123,7 +123,7 @@ class ShownRule(NamedTuple):
 
 def rules_at(sheet: Sheet, rows: Int64s) -> list[ShownRule]:
     sides = (python_lists(side.take(rows), range(len(sheet.labels))) for side in sheet.items.values())
-    return list(map(ShownRule, rows.tolist(), *sides))
+    return list(map(ShownRule, rows.tolist(), *sides, strict=True))
 
 
 def best_rules(sheet: Sheet, scores: Any, n: int = 5000) -> list[ShownRule]:

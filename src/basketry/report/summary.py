@@ -25,7 +25,7 @@ class Summary(NamedTuple):
     def mean_size(self) -> float:
         return float(self.item_counts.sum(dtype=float)) / max(self.n_baskets, 1)
 
-    def less(self, other: "Summary") -> "Summary":
+    def less(self, other: Summary) -> Summary:
         """Without some of its baskets."""
         counts = self.item_counts.copy()
         for label, count in zip(other.vocabulary, other.item_counts.tolist(), strict=True):

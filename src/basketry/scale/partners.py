@@ -27,7 +27,7 @@ class Partners(NamedTuple):
     ranks: Int32s
 
     @classmethod
-    def of(cls, pairs: Int64s, n_items: int) -> "Partners":
+    def of(cls, pairs: Int64s, n_items: int) -> Partners:
         """From the distinct results of `likely_pairs`."""
         higher, lower = np.divmod(pairs, n_items)
         owners, others = np.divmod(np.sort(np.concatenate((pairs, lower * n_items + higher))), n_items)

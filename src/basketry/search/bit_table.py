@@ -29,7 +29,7 @@ class BitTable(NamedTuple):
     n_owners: int
 
     @classmethod
-    def of(cls, batches: Iterable[Rows], ranks: Int32s, counts: Int64s, n_owners: int, threads: int) -> "BitTable":
+    def of(cls, batches: Iterable[Rows], ranks: Int32s, counts: Int64s, n_owners: int, threads: int) -> BitTable:
         """`ranks[item]` is -1 for an item to leave out, and `counts` has the count of each rank."""
         stride = len(counts) + -len(counts) % LANES
 

@@ -32,7 +32,7 @@ class Occurrences(NamedTuple):
     supports: Int64s
 
     @classmethod
-    def of(cls, rows: Rows, n_items: int, threads: int) -> "Occurrences":
+    def of(cls, rows: Rows, n_items: int, threads: int) -> Occurrences:
         size = max(min(len(rows.items) // threads + 1, _LARGEST_PIECE), _LEAST_PIECE, 4 * n_items)
         cuts = [0, *np.searchsorted(rows.offsets, range(size, len(rows.items), size)).tolist(), rows.n_rows]
         spans = list(pairwise(cuts))

@@ -60,7 +60,7 @@ class Trail(NamedTuple):
     place: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, cells: Int32s, goal: Goal) -> "Trail":
+    def of(cls, cells: Int32s, goal: Goal) -> Trail:
         """From `write_record`'s cells. Itemsets that are too short or too long for the goal are left out."""
         records = _survey(cells, goal)
         n_itemsets, n_cells = int(records.sizes.sum()), records.n_cells
@@ -70,7 +70,7 @@ class Trail(NamedTuple):
         return cls(cells, goal, records.longest, n_itemsets, n_cells)
 
     @classmethod
-    def of_rows(cls, rows: Rows, goal: Goal) -> "Trail":
+    def of_rows(cls, rows: Rows, goal: Goal) -> Trail:
         """From itemsets that are written out, in which, for kind `all`, `~item` is optional too."""
         cells = np.empty(len(rows.items) + HEADER_CELLS * rows.n_rows, np.int32)
         _write_rows(rows, cells)
@@ -80,14 +80,14 @@ class Trail(NamedTuple):
     def most_records(self) -> int:
         return min(len(self.cells) // HEADER_CELLS, self.n_itemsets)
 
-    def after(self, prefix: Sequence[int]) -> "Trail":
+    def after(self, prefix: Sequence[int]) -> Trail:
         """With these ranks added to every itemset."""
         if not len(prefix):
             return self
         joined = np.concatenate((prefix, self.prefix), dtype=np.int32)
         return self._replace(prefix=joined, n_cells=self.n_cells + len(prefix) * self.n_itemsets)
 
-    def at_least(self, min_count: int) -> "Trail":
+    def at_least(self, min_count: int) -> Trail:
         """Without the itemsets of a lower count."""
         if min_count <= self.goal.min_count:
             return self
@@ -251,7 +251,7 @@ class _Reader(NamedTuple):
     optional_before: Int32s
 
     @classmethod
-    def of(cls, trail: Trail, item_ids: Int32s) -> "_Reader":
+    def of(cls, trail: Trail, item_ids: Int32s) -> _Reader:
         n_fixed = len(trail.prefix)
         itemset, *stacks = np.zeros((4, n_fixed + trail.longest + 2 * CELL_LANES), np.int32)
         itemset[:n_fixed] = item_ids[trail.prefix]

@@ -26,7 +26,7 @@ class Layout:
     item: str | None = None
     weight: str | None = None
 
-    def within(self, frame: DataFrame) -> "Layout":
+    def within(self, frame: DataFrame) -> Layout:
         """For a second frame: these columns if it has them, and otherwise its array column."""
         weight = self.weight if self.weight in frame.columns else None
         if (self.items or self.item) in frame.columns and (self.basket is None or len(frame.columns) > 1):

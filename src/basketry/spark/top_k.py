@@ -30,7 +30,7 @@ class Tally(NamedTuple):
     totals: np.ndarray
 
     @classmethod
-    def of(cls, tallies: DataFrame, k: int) -> "Tally":
+    def of(cls, tallies: DataFrame, k: int) -> Tally:
         summed = tallies.groupBy("count").agg(sf.sum("amount").alias("amount"))
         highest = summed.orderBy(sf.desc("count")).limit(min(k, 2**31 - 1)).toArrow()
         return cls(highest["count"].to_numpy(), highest["amount"].to_numpy().cumsum())

@@ -42,7 +42,7 @@ def _unpack(chunk: bytes, n_arrays: int) -> list[Integers]:
             width, length = _ARRAY_HEADER.unpack_from(chunk, position)
             arrays.append(np.frombuffer(chunk, _TYPES[width], length, position + _ARRAY_HEADER.size))
             position += _ARRAY_HEADER.size + width * length
-    except (struct.error, KeyError, ValueError):
+    except struct.error, KeyError, ValueError:
         position = -1
     if position != len(chunk):
         raise Damage("one of its parts does not have the size that it states")

@@ -121,7 +121,9 @@ class StoreFile:
 
     def _connect(self, parameters: str) -> sqlite3.Connection:
         uri = f"{self.path.as_uri()}?{parameters}"
-        connection = sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        connection = sqlite3.connect(
+            uri, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
         connection.text_factory = bytes
         return connection
 
