@@ -8,31 +8,17 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache
 from itertools import chain, islice
-from pathlib import Path
-from typing import NamedTuple
 
 import psutil
 
+from basketry import containers
 from basketry.errors import InputError, LimitError
 from basketry.options import whole_number
 
 MIB = 2**20
 _SHARE_OF_FREE_MEMORY = 0.8
 _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
-_OWN_CGROUPS = Path("/proc/self/cgroup")
-# For cgroups 2 and 1: where the groups are mounted, the files of the limit and of the use, and the reclaimable part.
-_CGROUP_LAYOUTS = {
-    "": ("/sys/fs/cgroup", "memory.max", "memory.current", ("inactive_file", "active_file")),
-    "memory": (
-        "/sys/fs/cgroup/memory",
-        "memory.limit_in_bytes",
-        "memory.usage_in_bytes",
-        ("total_inactive_file", "total_active_file"),
-    ),
-}
 
 
 def parse_size(size: int | str) -> int:
@@ -53,43 +39,9 @@ def show_size(size: float) -> str:
     return f"{size:,.4g} {unit}"
 
 
-class _Container(NamedTuple):
-    """The files of a control group with a limit on memory."""
-
-    limit: Path
-    usage: Path
-    reclaimable: tuple[str, ...]
-
-    def room(self) -> int:
-        """Cached files do not count as used: the system drops them."""
-        stat = dict(map(str.split, self.usage.with_name("memory.stat").read_text().splitlines()))
-        cached = sum(int(stat.get(name, 0)) for name in self.reclaimable)
-        return int(self.limit.read_text()) - int(self.usage.read_text()) + cached
-
-
-@cache
-def _containers() -> list[_Container]:
-    found = []
-    with suppress(OSError):
-        for line in _OWN_CGROUPS.read_text().splitlines():
-            _, controller, group = line.split(":", 2)
-            if controller not in _CGROUP_LAYOUTS:
-                continue
-            mount, limit_file, usage_file, reclaimable = _CGROUP_LAYOUTS[controller]
-            for folder in (Path(f"{mount}{level}") for level in (Path(group), *Path(group).parents)):
-                with suppress(OSError, ValueError):
-                    if int((folder / limit_file).read_text()) < psutil.virtual_memory().total:
-                        found.append(_Container(folder / limit_file, folder / usage_file, reclaimable))
-    return found
-
-
 def free_memory() -> int:
-    """What this process could still take, within its machine and its containers."""
-    rooms = [psutil.virtual_memory().available]
-    for container in _containers():
-        with suppress(OSError, ValueError):
-            rooms.append(container.room())
-    return min(rooms)
+    """What this process could still take, within its machine, its containers and its own limits."""
+    return min([psutil.virtual_memory().available, *containers.memory_rooms()])
 
 
 class Budget:
@@ -128,10 +80,10 @@ def release_freed_memory() -> None:
 
 
 def thread_count(threads: int | None) -> int:
-    """The number asked for, or one for each core that this process may use."""
+    """The number asked for, or one for each core that this process may use and its container pays for."""
     if threads is not None:
         return whole_number(threads, "threads")
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([os.process_cpu_count() or 1, *containers.cpu_quotas()])
 
 
 def parallel_map[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
