@@ -56,7 +56,6 @@ def test_nothing_need_be_writable(install):
     assert sorted(install.rglob("*")) == before
 
 
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("callers", ["threads", "spawn", "fork"])
 def test_calls_from_several_threads_and_processes(callers):
     if callers == "fork" and sys.platform != "linux":

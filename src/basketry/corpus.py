@@ -9,6 +9,7 @@ import numpy as np
 from basketry.baskets import Scan, labelled
 from basketry.condensing import condensed, row_hashes
 from basketry.errors import InputError
+from basketry.io.repeats import recoded_as_sets
 from basketry.io.sources import read, scan
 from basketry.progress import Progress
 from basketry.resources import Budget
@@ -83,11 +84,11 @@ class Corpus:
 
 def _subtracted(corpus: Corpus, unwanted: Rows, vocabulary: Vocabulary) -> Iterator[Rows]:
     """The corpus's rows less these, which are in the ids of `vocabulary`."""
-    ids = np.array([-1 if (item := corpus.vocabulary.find(label)) is None else item for label in vocabulary], np.int32)
+    ids = corpus.vocabulary.ids_of(vocabulary.labels)
     if (strangers := np.flatnonzero(ids[unwanted.items] < 0)).size:
         row = int(np.searchsorted(unwanted.offsets, strangers[0], side="right")) - 1
         raise _not_held(unwanted.between(row, row + 1), vocabulary)
-    balance = Rows(unwanted.offsets, ids[unwanted.items], -unwanted.counts).sorted_within()
+    balance = recoded_as_sets(unwanted._replace(counts=-unwanted.counts), ids).sorted_within()
     hashes = row_hashes(balance)
     for batch in corpus:
         alike = np.isin(row_hashes(batch), hashes)

@@ -9,6 +9,7 @@ import numpy as np
 
 from basketry.baskets import BasketHolder, Scan
 from basketry.corpus import Corpus
+from basketry.errors import InputError
 from basketry.options import Algorithm, Selection, one_of
 from basketry.progress import Progress
 from basketry.ranking import Ranking, ranked
@@ -76,6 +77,8 @@ class Job:
         self.vocabulary, self.n_baskets = held.vocabulary, held.n_baskets
         self._included = self.vocabulary.require(self.selection.include, "include")
         excluded = self.vocabulary.require(self.selection.exclude, "exclude")
+        for item in set(self._included).intersection(excluded):
+            raise InputError(f"{self.vocabulary.labels[item]!r} is in both include and exclude.")
         if self._included:
             held = cleanup.enter_context(held.holding(self._included))
         self._held = held

@@ -1,24 +1,35 @@
 """Labels live here, at the edge. Everything inside works on item ids."""
 
 import difflib
-import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
+from basketry.bins import Bins
 from basketry.errors import InputError
 from basketry.rows import Int32s
 
 Label = Hashable
 
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+# Python refuses to print much longer integers.
+_LONGEST_INTEGER = 10**4000
 
 
 class Text(str):
-    """A label from a place that has no types, such as the command line. It takes the type of the vocabulary."""
+    """A label as it was typed on the command line, where outer spaces mean no more than they do in a file."""
 
     __slots__ = ()
+
+
+def _spellings(label: Label) -> tuple[str, ...]:
+    """How a label that is not text is written. Equal numbers are one item, so they are written alike."""
+    if isinstance(label, int | np.integer) and not isinstance(label, bool | np.timedelta64):
+        return (str(label), f"{label}.0") if abs(int(label)) < _LONGEST_INTEGER else ()
+    if isinstance(label, float | np.floating) and label.is_integer():
+        return (*_spellings(int(label)), str(label))
+    return (str(label),)
 
 
 class Vocabulary:
@@ -27,6 +38,14 @@ class Vocabulary:
     def __init__(self, labels: Iterable[Label] = ()) -> None:
         """`labels` must be distinct."""
         self.labels: list[Label] = list(labels)
+        self._bins, self._spelled = Bins(), dict[str, int]()
+        self._n_binned = self._n_spelled = 0
+
+    def __getstate__(self) -> dict[str, list[Label]]:
+        return {"labels": self.labels}
+
+    def __setstate__(self, state: dict[str, list[Label]]) -> None:
+        Vocabulary.__init__(self, state["labels"])
 
     @cached_property
     def ids(self) -> dict[Label, int]:
@@ -49,11 +68,57 @@ class Vocabulary:
         return np.fromiter(map(self.add, labels), np.int32)
 
     def find(self, label: Label) -> int | None:
-        """The id of a label, or None."""
-        item = self.ids.get(label)
-        if item is None and isinstance(label, Text):
-            return self.ids.get(int(label)) if _PLAIN_INTEGER.fullmatch(label) else self.ids.get(label.strip())
-        return item
+        """The one rule for what a user's label names: the item that equals it, or else the one that is written in
+        exactly the same way, as the text `"1"` and the integer 1 are. None if there is neither.
+        """
+        if (item := self.ids.get(label)) is not None:
+            return item
+        if not isinstance(label, str):
+            return next((self.ids[text] for text in _spellings(label) if text in self.ids), None)
+        if label not in self._by_spelling() and isinstance(label, Text):
+            return self.find(label.strip())
+        return self._by_spelling().get(label)
+
+    def translate(self, labels: Sequence[Label]) -> Sequence[Label]:
+        """The distinct labels of some other baskets, each as it is known here, or as it is if it is new.
+
+        An amount becomes the bin that holds it, so only bins can come twice.
+        """
+        ids = self.ids
+        if not ids or not (strangers := [label for label in labels if label not in ids]):
+            return labels
+        if twins := {label: self.labels[item] for label in strangers if (item := self.find(label)) is not None}:
+            labels = [twins.get(label, label) for label in labels]
+            twice, n_spellings = Counter(labels).most_common(1)[0]
+            if n_spellings > 1:
+                raise InputError(f"These baskets spell the item {twice!r:.60} in two ways, as a number and text do.")
+        if bins := self.bins():
+            return [bins.holding(label) if isinstance(label, str) and label not in ids else label for label in labels]
+        return labels
+
+    def ids_of(self, labels: Sequence[Label]) -> Int32s:
+        """The id for each of the distinct labels of some other baskets, or -1."""
+        ids = self.ids
+        return np.fromiter((ids.get(label, -1) for label in self.translate(labels)), np.int32, len(labels))
+
+    def bins(self) -> Bins:
+        """The bins that these labels name."""
+        bins, size = self._bins, len(self.labels)
+        for label in self.labels[self._n_binned : size]:
+            if isinstance(label, str) and label.endswith(")"):
+                bins.note(label)
+        self._n_binned = size
+        return bins
+
+    def _by_spelling(self) -> dict[str, int]:
+        """The items that are not text. Like `bins`, it looks only at the labels that came since the last call."""
+        spelled, size = self._spelled, len(self.labels)
+        for item, label in enumerate(self.labels[self._n_spelled : size], self._n_spelled):
+            if not isinstance(label, str):
+                for text in _spellings(label):
+                    spelled.setdefault(text, item)
+        self._n_spelled = size
+        return spelled
 
     def require(self, labels: Iterable[Label], option: str) -> list[int]:
         """The ids of the labels that an option names. An unknown one is an error that suggests the nearest."""

@@ -71,7 +71,7 @@ def test_times_come_from_a_column(tmp_path):
         lambda: bk.Window(duration=1).add(["a"], "noon"),
         lambda: bk.Window(duration=1).add(["a"], float("inf")),
         lambda: bk.Window(duration=1).add(["a"], pd.NaT),
-        lambda: bk.Window(duration=1).add(["a"], np.datetime64("NaT")),
+        lambda: bk.Window(duration=1).add(["a"], np.datetime64("NaT", "us")),
         lambda: bk.Window(duration=1).add_many([["a"]]),
         lambda: bk.Window(size=1).advance(),
         lambda: setattr(bk.Window(size=1), "duration", 5),

@@ -13,7 +13,7 @@ import polars as pl
 from basketry.association.redundancy import non_redundant
 from basketry.association.trie import ROOT, Trie, Walk, add_path, queue_children, rarest_first
 from basketry.baskets import Baskets
-from basketry.errors import InputError
+from basketry.io.repeats import recoded_as_sets
 from basketry.io.sources import Source, read
 from basketry.jit import inlined, kernel
 from basketry.output.frames import item_frame, label_series, number_frame
@@ -21,7 +21,7 @@ from basketry.output.labels import common_type
 from basketry.output.ordering import in_label_order
 from basketry.resources import Budget, parallel_map, thread_count
 from basketry.rows import Int32s, Int64s, Rows, offsets_of, sort_run
-from basketry.vocabulary import Label, Text, Vocabulary
+from basketry.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from basketry.association.table import Rules
@@ -100,7 +100,8 @@ class Recommender:
     ) -> pl.DataFrame:
         source = Source(source, **options)
         baskets = read(source, memory_limit=budget, threads=threads, progress=progress)
-        rows = baskets.rows.recoded(self._ids_of(baskets.vocabulary))
+        ids = self._vocabulary.ids_of(baskets.vocabulary.labels)
+        rows = recoded_as_sets(baskets.rows, np.append(self._new_ids, np.int32(-1))[ids])
         k = min(k, max(len(self._labels), 1))
         picks, n_picks = [], 0
         for picked in parallel_map(partial(self._pick, k), _jobs(rows, k), thread_count(threads)):
@@ -110,23 +111,6 @@ class Recommender:
         lengths = np.concatenate([picked.lengths for picked in picks])
         keys = _key_column(baskets, np.flatnonzero(lengths), source.options.columns("basket"))
         return self._frame(keys, lengths[lengths > 0], np.concatenate([picked.items for picked in picks]))
-
-    def _ids_of(self, vocabulary: Vocabulary) -> Int32s:
-        """Our id of each of the baskets' items, or -1. Text, and a number where ours are text, takes our type."""
-
-        def find(label: Label) -> int:
-            item = self._vocabulary.find(Text(label) if isinstance(label, str) and self._label_type is int else label)
-            if item is None and self._label_type is str and isinstance(label, int | np.integer):
-                item = self._vocabulary.find(str(label))
-            return -1 if item is None else item
-
-        found = np.fromiter(map(find, vocabulary.labels), np.int32)
-        known = found[found >= 0]
-        if len(np.unique(known)) < len(known):
-            twice = self._vocabulary.labels[np.bincount(known).argmax()]
-            raise InputError(f"These baskets spell the item {twice!r} in two ways, such as a number and text.")
-        found[found >= 0] = self._new_ids[known]
-        return found
 
     def _pick(self, k: int, baskets: Rows) -> Rows:
         """The ranks of each basket's best offers."""

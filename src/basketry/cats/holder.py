@@ -15,6 +15,7 @@ from basketry.cats.structure import Change, MissingBasket, Structure
 from basketry.errors import InputError
 from basketry.io.labels import PLAIN_CONTAINERS, clean_basket
 from basketry.io.options import MAX_BASKET_ITEMS
+from basketry.io.repeats import recoded_as_sets
 from basketry.options import whole_number
 from basketry.rows import Int32s, Rows
 from basketry.vocabulary import Label, Vocabulary
@@ -60,9 +61,9 @@ class TreeHolder(LiveHolder):
         labels = clean_basket(basket)
         with self.lock:
             self.refresh()
-            if labels is None or not all(map(self.vocabulary.ids.__contains__, labels)):
+            if labels is None or (items := self._ids_if_known(labels)) is None:
                 return 0
-            return int(self._structure.copies_of(Rows.of([self._ids_of(labels)]))[0])
+            return int(self._structure.copies_of(Rows.of([items]))[0])
 
     def item_counts(self) -> dict[Label, int]:
         """The header: how many baskets hold each item, the most frequent first."""
@@ -128,6 +129,10 @@ class TreeHolder(LiveHolder):
             return None
         return array("i", items) if len(set(items)) == len(items) <= MAX_BASKET_ITEMS else None
 
+    def _ids_if_known(self, labels: Sequence[Label]) -> array[int] | None:
+        """For one basket's clean labels, however they are spelled."""
+        return self._known_ids(set(self.vocabulary.translate(labels)))
+
     def _ids_to_add(self, basket: Any) -> array[int] | None:
         """None for a null basket. This may renumber the items, so it comes before any other use of ids."""
         if (items := self._known_ids(basket)) is not None:
@@ -135,7 +140,7 @@ class TreeHolder(LiveHolder):
         if (labels := clean_basket(basket)) is None:
             return None
         self._tidy()
-        return self._ids_of(labels)
+        return self._ids_of(list(dict.fromkeys(self.vocabulary.translate(labels))))
 
     def _ids_of(self, labels: Sequence[Label]) -> array[int]:
         """New labels join the vocabulary."""
@@ -153,14 +158,14 @@ class TreeHolder(LiveHolder):
         is_used = np.zeros(len(labels), bool)
         is_used[rows.items] = True
         used = np.flatnonzero(is_used)
-        used_labels = list(map(labels.__getitem__, used.tolist()))
+        used_labels = self.vocabulary.translate(list(map(labels.__getitem__, used.tolist())))
         if to_remove and not all(is_known := list(map(self.vocabulary.ids.__contains__, used_labels))):
             row = int(np.argmax(rows.holding([used[is_known.index(False)]])))
             raise not_held([labels[item] for item in rows.between(row, row + 1).items])
-        new_ids = np.empty(len(is_used), np.int32)
+        new_ids = np.full(len(is_used), -1, np.int32)
         new_ids[used] = self._ids_of(used_labels)
         if not np.array_equal(new_ids[used], used):
-            rows = rows.recoded(new_ids)
+            rows = recoded_as_sets(rows, new_ids)
         return rows._replace(counts=-rows.counts) if to_remove else rows
 
     def _commit_few(self, few: Sequence[Change]) -> None:
@@ -194,9 +199,13 @@ class TreeHolder(LiveHolder):
         return not_held([self.vocabulary.labels[item] for item in missing.items])
 
     def _tidy(self, *, shrink: bool = False) -> None:
-        """Start afresh once most labels, or most nodes, are no longer in use. The changes since then pay for it."""
+        """Start afresh once most labels, or most nodes, are no longer in use. The changes since then pay for it.
+
+        An empty holder starts afresh too, so that its old labels give the next ones neither a type nor bins.
+        """
         structure, n_labels = self._structure, len(self.vocabulary.labels)
-        if shrink and structure.state["n_free"] > max(_NODES_NOT_WORTH_FREEING, 3 * structure.n_nodes):
+        is_sparse = shrink and structure.state["n_free"] > max(_NODES_NOT_WORTH_FREEING, 3 * structure.n_nodes)
+        if is_sparse or (n_labels and not structure.n_baskets):
             self._renew()
         elif n_labels > self._review_labels_at:
             n_live = int(np.count_nonzero(structure.tree.header))

@@ -51,7 +51,7 @@ class CatsTree(TreeHolder):
             if (items := self._known_ids(basket)) is None:
                 if (labels := clean_basket(basket)) is None:
                     return
-                if (items := self._known_ids(labels)) is None:
+                if (items := self._ids_if_known(labels)) is None:
                     raise not_held(labels)
             self._commit_few(((items, -1),))
 

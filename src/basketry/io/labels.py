@@ -43,13 +43,15 @@ def clean_text(cell: str) -> str:
 
 
 def lookalikes(labels: list[Label]) -> tuple[Label, Label] | None:
-    """Two labels that differ only in letter case, in width or in the shape of their punctuation."""
+    """Two labels that differ only in type, in letter case, in width or in the shape of their punctuation."""
     seen: dict[str, Label] = {}
     for label in labels[:_COMPARED_LABELS]:
         if isinstance(label, str) and len(label) > 1:
             plain = unicodedata.normalize("NFKC", label).casefold().translate(_PLAIN_PUNCTUATION).strip().rstrip(".")
-            if seen.setdefault(plain, label) is not label:
-                return seen[plain], label
+        else:
+            plain = str(label)
+        if seen.setdefault(plain, label) is not label:
+            return seen[plain], label
     return None
 
 
@@ -105,13 +107,11 @@ class LabelType:
         return bool(self._types)
 
     def convert(self, label: Label) -> Label:
-        if not self._types or label in self._like.ids:
+        if not self._types:
             return label
-        forms = _forms(label)
-        for form in forms:
-            if form in self._like.ids:
-                return form
-        for form in forms:
+        if (item := self._like.find(label)) is not None:
+            return self._like.labels[item]
+        for form in _forms(label):
             if any(issubclass(kind, type(form)) for kind in self._types):
                 return form
         raise InputError(

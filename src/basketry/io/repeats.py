@@ -18,6 +18,14 @@ def as_sets(offsets: Int64s, items: Int32s, n_items: int, counts: Int64s | None 
     return Rows(offsets, trimmed(items, size), np.ones(len(offsets) - 1, np.int64) if counts is None else counts)
 
 
+def recoded_as_sets(rows: Rows, new_ids: Int32s) -> Rows:
+    """`Rows.recoded`, where several items may get the same id."""
+    rows, ids = rows.recoded(new_ids), new_ids[new_ids >= 0]
+    if len(np.unique(ids)) == len(ids):
+        return rows
+    return as_sets(rows.offsets, rows.items, int(ids.max()) + 1, rows.counts)
+
+
 @kernel
 def _drop_repeats(offsets: Int64s, items: Int32s, last_rows: Int32s) -> int:
     cells, last_row_of = at(items, 0), at(last_rows, 0)

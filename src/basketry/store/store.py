@@ -128,7 +128,8 @@ class Store(CatsTree):
                     raise too_heavy()
                 log_size = head.log_size + sum(_size_of(rows) + _SIZE_OF_A_CHUNK for rows in batches)
                 if compact is None:
-                    compact = log_size > max(_SMALL_LOG, head.snapshot_size // _SNAPSHOT_TO_LOG)
+                    is_emptied = bool(batches) and not n_baskets
+                    compact = is_emptied or log_size > max(_SMALL_LOG, head.snapshot_size // _SNAPSHOT_TO_LOG)
                 if not (batches or compact):
                     return
                 if changes_tree := compact or removed is not None:
