@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from basketry.errors import InputError
 from basketry.options import label_list
 from basketry.rows import Int64s, Rows
 from basketry.vocabulary import Label, Vocabulary
@@ -60,6 +61,13 @@ class Baskets:
     def __iter__(self) -> Iterator[frozenset[Label]]:
         for basket, copies in labelled(self.rows, self.vocabulary):
             yield from repeat(basket, copies)
+
+    def __contains__(self, basket: object) -> bool:
+        """Whether a basket has exactly these items."""
+        if isinstance(basket, str | bytes) or not isinstance(basket, Iterable):
+            raise InputError(f"A basket is a list or set of items, not {basket!r:.60}. Put it in a list.")
+        items = self.vocabulary.find_all(label_list(basket, "A basket"))
+        return items is not None and bool(self.rows.counts[self.rows.equal_to(items)].any())
 
     def __repr__(self) -> str:
         return f"<Baskets: {self.n_baskets:,} baskets of {self.n_items:,} items>"

@@ -47,11 +47,21 @@ def counts_of(itemsets: "Itemsets", wanted: Rows) -> Int64s:
 
     Complete results of kind all or closed know every frequent itemset. Any others know only their own members.
     """
-    if (index := _indexes.get(itemsets)) is None:
-        index = _indexes[itemsets] = Supersets(itemsets.rows)
-    counts = index.highest_counts(wanted, "any" if _knows_every_count(itemsets) else "equal")
+    counts = _index_of(itemsets).highest_counts(wanted, "any" if _knows_every_count(itemsets) else "equal")
     counts[wanted.lengths == 0] = itemsets.n_baskets
     return counts
+
+
+def listed_count(itemsets: "Itemsets", items: Iterable[Label]) -> int:
+    """The count of the row with exactly these labels, or 0 if there is none."""
+    wanted = itemsets.vocabulary.find_all(label_list(items, "An itemset"))
+    return int(_index_of(itemsets).highest_counts(Rows.of([list(wanted)]), "equal")[0]) if wanted else 0
+
+
+def _index_of(itemsets: "Itemsets") -> Supersets:
+    if (index := _indexes.get(itemsets)) is None:
+        index = _indexes[itemsets] = Supersets(itemsets.rows)
+    return index
 
 
 def expand(

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, get_args
 
 from basketry.baskets import labelled
-from basketry.options import Kind, one_of, whole_number
-from basketry.results import Numbers, ResultTable, collector_paused, counted, supports
+from basketry.options import Kind, one_of, options_for, whole_number
+from basketry.results import Numbers, ResultTable, collector_paused, counted, size_as_frozensets, supports
 from basketry.rows import Int64s, Rows
 from basketry.vocabulary import Label, Vocabulary
 
 if TYPE_CHECKING:
     from basketry.association.table import Rules
+
+# An entry while the dict grows, when it has both its tables, and a count.
+_DICT_BYTES_PER_ROW = 130
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,8 +40,17 @@ class Itemsets(ResultTable):
         """Each itemset as `(items, count)`."""
         return labelled(self.rows, self.vocabulary)
 
+    def __contains__(self, itemset: Any) -> bool:
+        """Whether these items are one of the itemsets. A pair `(items, count)` must have the same count too."""
+        from basketry.closure import listed_count
+
+        match itemset:
+            case tuple([set() | frozenset() as items, Integral() as count]):
+                return 0 < listed_count(self, items) == count
+        return listed_count(self, itemset) > 0
+
     def to_dict(self) -> dict[frozenset[Label], int]:
-        self.require_room("a dict", per_row=300, per_item=55)
+        self.require_room("a dict", per_row=_DICT_BYTES_PER_ROW, per_item=0, besides=size_as_frozensets(self.rows))
         with collector_paused():
             return dict(self)
 
@@ -51,7 +64,7 @@ class Itemsets(ResultTable):
         """All the frequent itemsets, from the closed ones. The options are those of `closure.expand`."""
         from basketry.closure import expand
 
-        return expand(self, **options)
+        return expand(self, **options_for(expand, options, "expand"))
 
     def rules(self, **options: Any) -> "Rules":
         """The rules among these itemsets, without the baskets. The options are those of `basketry.rules`."""

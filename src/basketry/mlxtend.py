@@ -3,11 +3,10 @@
 from basketry.mlxtend import apriori, association_rules
 """
 
-import gc
 import math
+import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 from itertools import chain, combinations, count, pairwise
 from numbers import Real
@@ -29,6 +28,7 @@ from basketry.errors import BasketryError, InputError
 from basketry.io.sources import read
 from basketry.options import Kind
 from basketry.resources import Budget, parallel_map, thread_count
+from basketry.results import collector_paused, size_as_frozensets
 from basketry.rows import Int64s, Rows, offsets_of
 from basketry.vocabulary import Vocabulary
 
@@ -49,8 +49,8 @@ METRICS = (
     "kulczynski",
 )
 
-_BYTES_PER_FROZENSET = 300
-_BYTES_PER_MEMBER = 64
+_BYTES_PER_ITEMSET = 100
+_BYTES_PER_MEMBER = 24
 _BYTES_PER_RULE = 250
 # A float tells apart fractions with denominators up to the first. Other supports are scaled by the second.
 _MOST_ROWS = 2**26
@@ -149,7 +149,7 @@ def association_rules(
         raise InputError(f"min_threshold must be a number, not {min_threshold!r}.")
     if not support_only and (unknown := [name for name in return_metrics if name not in METRICS]):
         raise _UnknownName(f"return_metrics names {unknown[0]!r}. The metrics are {', '.join(METRICS)}.")
-    with _no_garbage_collection():
+    with collector_paused():
         supports = dict(zip(map(frozenset, df["itemsets"].tolist()), df["support"].tolist(), strict=True))
         if support_only:
             columns = _splits_by_support(supports, min_threshold, return_metrics)
@@ -158,18 +158,6 @@ def association_rules(
     if not len(columns["antecedents"]):
         return pd.DataFrame(columns=["antecedents", "consequents", *return_metrics])
     return pd.DataFrame(columns, copy=False)
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """The collector would scan the new sets again and again, which takes longer than making them."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def _check_cells(df: pd.DataFrame, null_values: bool) -> None:
@@ -208,7 +196,9 @@ def _mine(
     found = mining.mine(
         baskets, min_support=min_support, kind=kind, max_len=max_len, threads=threads, progress=bool(verbose)
     )
-    size = len(found) * _BYTES_PER_FROZENSET + len(found.rows.items) * _BYTES_PER_MEMBER
+    # Sorting pads each itemset to the longest.
+    working = max(len(found.rows.items) * _BYTES_PER_MEMBER, 8 * len(found) * int(found.rows.lengths.max(initial=0)))
+    size = size_as_frozensets(found.rows) + len(found) * _BYTES_PER_ITEMSET + working
     Budget().require(size, f"for {len(found):,} frozensets", _FEWER)
     return found.rows
 
@@ -243,7 +233,7 @@ def _in_order(rows: Rows, *, shortest_first: bool) -> Rows:
 def _itemset_frame(df: pd.DataFrame, rows: Rows, use_colnames: bool) -> pd.DataFrame:
     names = df.columns.tolist() if use_colnames else range(df.shape[1])
     members = _objects(names)[rows.items].tolist()
-    with _no_garbage_collection():
+    with collector_paused():
         sets = [frozenset(members[start:stop]) for start, stop in pairwise(rows.offsets.tolist())]
     return pd.DataFrame({"support": rows.counts / max(len(df), 1), "itemsets": _objects(sets)})
 
@@ -318,7 +308,8 @@ def _splits_by_support(supports: dict[frozenset[Any], float], least: float, name
     """Every split of the itemsets that pass. Their sides need not be known."""
     passed = {items: support for items, support in supports.items() if support >= least and len(items) > 1}
     n_splits = [2 ** len(items) - 2 for items in passed]
-    Budget().require(sum(n_splits) * (_BYTES_PER_RULE + 2 * _BYTES_PER_FROZENSET), "for these rules", _FEWER)
+    size = sum(n * (_BYTES_PER_RULE + 2 * sys.getsizeof(items)) for n, items in zip(n_splits, passed, strict=True))
+    Budget().require(size, "for these rules", _FEWER)
     splits = [
         (frozenset(left), items.difference(left))
         for items in passed

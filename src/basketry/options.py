@@ -1,7 +1,7 @@
 """What a call asks for, checked once. Nothing here loads Numba or reads data."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
@@ -34,6 +34,21 @@ def one_of(value: Any, option: str, choices: Sequence[str]) -> Any:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}.")
     return value
+
+
+def flag(value: Any, option: str) -> bool:
+    """Python would take any text or list for true."""
+    if not isinstance(value, Hashable) or value not in (True, False):
+        raise InputError(f"{option} must be True or False, not {value!r:.60}.")
+    return bool(value)
+
+
+def options_for(function: Callable[..., Any], options: dict[str, Any], verb: str) -> dict[str, Any]:
+    """Options that a verb passes on, once it is sure that `function` takes them all as keywords."""
+    known = function.__kwdefaults__ or {}
+    for name in options.keys() - known.keys():
+        raise InputError(f"{name} is not an option for {verb}, which takes {', '.join(known)}.")
+    return options
 
 
 def label_list(value: Any, option: str) -> tuple[Hashable, ...]:

@@ -4,6 +4,8 @@ import sys
 import time
 from typing import Any, Self
 
+from basketry.options import flag
+
 _PATIENCE_SECONDS = 1.0
 
 
@@ -15,7 +17,7 @@ class Progress:
     """One bar for the stages of a call. `enabled=None` shows it on a terminal or in a notebook only."""
 
     def __init__(self, enabled: bool | None = None) -> None:
-        self._enabled = _someone_is_watching() if enabled is None else enabled
+        self._enabled = _someone_is_watching() if enabled is None else flag(enabled, "progress")
         self._started = time.monotonic()
         self._bar: Any = None
 

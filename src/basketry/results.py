@@ -2,6 +2,7 @@
 
 import gc
 import math
+import sys
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basketry.errors import InputError
-from basketry.options import fraction, label_list, one_of, whole_number
+from basketry.options import flag, fraction, label_list, one_of, options_for, whole_number
 from basketry.resources import MIB, Budget
 from basketry.rows import Bools, Int64s, Rows
 from basketry.vocabulary import Vocabulary
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 Numbers = NDArray[Any]
 
 _SURELY_FITS = 16 * MIB
+_ALLOCATION_BYTES = 48
 
 
 class ResultTable(ABC):
@@ -106,31 +108,40 @@ class ResultTable(ABC):
         """The charts of the report, as a Plotly figure. `report.plotting.plot` has the options."""
         from basketry.report.plotting import plot
 
-        return plot(self, chart, **options)
+        return plot(self, chart, **options_for(plot, options, "plot"))
 
-    def sort(self, by: str | Sequence[str] = "count", descending: bool | None = None) -> Self:
-        """In the order of a column, or of several. By default numbers go from high to low, and items from A to Z."""
+    def sort(self, by: str | Sequence[str] = "count", descending: bool | Sequence[bool | None] | None = None) -> Self:
+        """In the order of a column, or of several. `descending` is one direction for all, or one for each.
+
+        By default the best numbers come first, which are the highest but for `fisher_p`, and items go from A to Z.
+        """
         from basketry.output.frames import sort_order
 
-        names: list[Any] = list(by) if isinstance(by, list | tuple) else [by]
-        return self._taken(sort_order(self, names, descending), ", ".join(names))
+        names: list[Any] = list(label_list(by, "by"))
+        is_list = isinstance(descending, Iterable) and not isinstance(descending, str)
+        directions = label_list(descending, "descending") if is_list else [descending] * len(names)
+        if len(directions) != len(names):
+            raise InputError(f"descending needs one direction for each column of {names}, not {descending!r:.60}.")
+        downward = [None if one is None else flag(one, "descending") for one in directions]
+        return self._taken(sort_order(self, names, downward), ", ".join(names))
 
     def head(self, n: int = 10) -> Self:
         """The first `n` rows."""
         return self._taken(np.arange(min(whole_number(n, "n", least=0), len(self))), self.ordered_by)
 
-    def top(self, n: int = 10, by: str = "count") -> Self:
-        """The `n` rows that are highest in a column, highest first. Of rows that tie, the earlier are taken."""
-        if not 0 < whole_number(n, "n", least=0) < len(self):
-            return self.sort(by).head(n)
-        return self.take(highest(self.values(by), n)).sort(by)
+    def top(self, n: int = 10, by: str | Sequence[str] = "count") -> Self:
+        """The first `n` rows of `sort(by)`: the best in a column, best first."""
+        if 0 < whole_number(n, "n", least=0) < len(self) and isinstance(by, str) and by not in self.item_columns():
+            return self.take(highest(self.merits(by), n)).sort(by)
+        return self.sort(by).head(n)
 
     def filter(self, *conditions: Any, **limits: Any) -> Self:
         """The rows that pass every test.
 
-        A condition is a Polars expression over the columns of `to_polars()`, or one boolean for each row. A limit is
-        `min_` or `max_` and a name that `values` knows (`min_count=5`, `max_len=3`, `min_lift=2`); `include` (rows
-        that hold all these items); `exclude` (rows that hold none); or a column of items (the items allowed there).
+        A condition is a Polars expression over the columns of `to_polars()`, or one boolean for each row. Those of a
+        pandas Series go by its index. A limit is `min_` or `max_` and a name that `values` knows (`min_count=5`,
+        `max_len=3`, `min_lift=2`); `include` (rows that hold all these items); `exclude` (rows that hold none); or a
+        column of items (the items allowed there).
         """
         passed = np.ones(len(self), bool)
         for condition in conditions:
@@ -149,6 +160,13 @@ class ResultTable(ABC):
             return columns[one_of(name.removesuffix("_len"), f"The column in {name}", list(columns))].lengths
         return self.numbers(name)
 
+    def lower_is_better(self, name: str) -> bool:
+        return False
+
+    def merits(self, name: str) -> Numbers:
+        """Numbers that order the rows as `values` does, but are always highest for the best."""
+        return self.values(name)
+
     def between(self, start: int, stop: int) -> Self:
         """Consecutive rows. A subclass may spare the copy."""
         return self.take(np.arange(start, stop))
@@ -166,9 +184,9 @@ class ResultTable(ABC):
             yield self if stop - start == n_rows else self.between(start, stop)
             start = stop
 
-    def require_room(self, copy: str, per_row: int, per_item: int) -> None:
+    def require_room(self, copy: str, per_row: int, per_item: int, besides: int = 0) -> None:
         """Refuse to make a copy of the table, at these bytes a row and an item, that the memory cannot hold."""
-        size = per_row * len(self) + per_item * sum(len(rows.items) for rows in self.item_columns().values())
+        size = besides + per_row * len(self) + per_item * sum(len(rows.items) for rows in self.item_columns().values())
         if size > _SURELY_FITS:
             Budget().require(size, f"for {copy} of {counted(len(self), self.NOUN)}", "Filter them, or write a file.")
 
@@ -236,6 +254,13 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+def size_as_frozensets(rows: Rows) -> int:
+    """Bytes. A set's table grows in steps of four, so no cost for each item would do."""
+    n_rows = np.bincount(rows.lengths)
+    sizes = {length: sys.getsizeof(frozenset(range(length))) for length in np.flatnonzero(n_rows).tolist()}
+    return sum(int(n_rows[length]) * (size + _ALLOCATION_BYTES) for length, size in sizes.items())
 
 
 def highest(values: Numbers, n: int) -> Int64s:

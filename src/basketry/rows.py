@@ -1,6 +1,6 @@
 """The flat encoding that baskets, itemsets and the sides of rules share."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -103,6 +103,12 @@ class Rows(NamedTuple):
         wanted = np.unique(np.fromiter(items, np.int32))
         held = np.concatenate(([0], np.cumsum(np.isin(self.items, wanted), dtype=np.int64)))
         return np.diff(held[self.offsets]) == len(wanted)
+
+    def equal_to(self, items: Collection[int]) -> Bools:
+        """Which rows hold these distinct item ids and no others."""
+        equal = self.lengths == len(items)
+        equal[equal] = self.take(equal).holding(items)
+        return equal
 
 
 def offsets_of(lengths: NDArray[np.integer]) -> Int64s:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -53,9 +54,19 @@ def read_itemsets(
     return _read(Itemsets, path, encoding, {**vouched, "min_count": min_count, "n_baskets": n_baskets})
 
 
-def read_rules(path: Destination, *, n_baskets: int | None = None, encoding: str | None = None) -> Rules:
-    """The rules of a file that `write` made. `n_baskets` is needed only if the supports were rounded."""
-    return _read(Rules, path, encoding, {"n_baskets": n_baskets})
+def read_rules(
+    path: Destination,
+    *,
+    n_baskets: int | None = None,
+    n_choices: int | tuple[int, int] | None = None,
+    encoding: str | None = None,
+) -> Rules:
+    """The rules of a file that `write` made. `n_baskets` is needed only if the supports were rounded.
+
+    `significant()` needs `n_choices`, which only Parquet keeps: that of the rules as they were mined, or else the
+    number of items in the data.
+    """
+    return _read(Rules, path, encoding, {"n_baskets": n_baskets, "n_choices": n_choices})
 
 
 def _read[Table: ResultTable](
@@ -68,12 +79,25 @@ def _read[Table: ResultTable](
         try:
             frame, facts = (_parquet_folder(name), {}) if file is None else _load(file, kind.NOUN, encoding)
             given = {option: value for option, value in given.items() if value is not None}
-            return _restore(kind, frame, given | facts)
+            facts = {name: value for name, value in facts.items() if value is not None}
+            return _restore(kind, _in_our_columns(frame, (given | facts).get("n_baskets")), given | facts)
         except UnicodeError:
             raise
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError, RecursionError) as error:
             cause = str(error).strip().partition("\n")[0].rstrip(".")
             raise InputError(f"Cannot read {kind.NOUN} from {file.name if file else name}: {cause}.") from None
+
+
+def _in_our_columns(frame: pl.DataFrame, n_baskets: Any) -> pl.DataFrame:
+    """Spark's results have MLlib's columns: the count is `freq`, and itemsets have no support."""
+    if "freq" not in frame.columns or "count" in frame.columns:
+        return frame
+    frame = frame.rename({"freq": "count"})
+    if "support" in frame.columns:
+        return frame
+    if n_baskets is None:
+        raise InputError("it has no supports, which would say how many baskets there were. Pass n_baskets")
+    return frame.with_columns(support=pl.col("count").cast(pl.Float64) / whole_number(n_baskets, "n_baskets", least=0))
 
 
 def _parquet_folder(name: str) -> pl.DataFrame:
@@ -133,7 +157,7 @@ def _csv(data: bytes) -> pl.DataFrame:
         separator = csv.Sniffer().sniff(heading, ",;\t|").delimiter
     except csv.Error:
         separator = ","
-    if "count" not in heading.lower() or "{" in heading:
+    if not re.search("count|freq", heading, re.IGNORECASE) or "{" in heading:
         raise InputError(f"its first line must name the columns or be a JSON object, and is {heading!r:.60}")
     frame = pl.read_csv(data, separator=separator, infer_schema=False, eol_char="\n" if b"\n" in data else "\r")
     frame = frame.rename(lambda name: name.strip().lower()).select(pl.all().str.strip_chars().replace("", None))

@@ -79,6 +79,11 @@ class Vocabulary:
             return self.find(label.strip())
         return self._by_spelling().get(label)
 
+    def find_all(self, labels: Iterable[Label]) -> set[int] | None:
+        """The ids of a set of labels, or None if one is unknown."""
+        items = {-1 if (item := self.find(label)) is None else item for label in labels}
+        return None if -1 in items else items
+
     def translate(self, labels: Sequence[Label]) -> Sequence[Label]:
         """The distinct labels of some other baskets, each as it is known here, or as it is if it is new.
 

@@ -18,10 +18,12 @@ _NEGLIGIBLE = 1e-17
 _STIRLING_FROM = 30
 # The exact sum takes several standard deviations of steps. Past this variance the normal curve takes its place.
 _NORMAL_FROM = 1e10
+# Past this many standard deviations `erfc` underflows, and its asymptotic series takes over.
+_FAR_OUT = 37
 
 
-def upper_tails(both: Floats, first_only: Floats, second_only: Floats, neither: Floats) -> Floats:
-    """The p-value of each two-by-two table."""
+def log_upper_tails(both: Floats, first_only: Floats, second_only: Floats, neither: Floats) -> Floats:
+    """The logarithm of the p-value of each two-by-two table. The p-value itself is often too small for a float."""
     tails = np.empty(len(both))
     for start in range(0, len(both), _TABLES_PER_CALL):
         part = slice(start, start + _TABLES_PER_CALL)
@@ -39,8 +41,8 @@ def _log_poisson(count: float, mean: float) -> float:
 
 
 @subroutine
-def _falling_tail(both: float, first_only: float, second_only: float, neither: float) -> float:
-    """The probability of this table and of those with more in `both`. It must lie above its expected value."""
+def _log_falling_tail(both: float, first_only: float, second_only: float, neither: float) -> float:
+    """Of this table and those with more in `both`, which must lie above its expected value."""
     first, not_first = both + first_only, second_only + neither
     total = first + not_first
     share, rest = (both + second_only) / total, (first_only + neither) / total
@@ -59,25 +61,33 @@ def _falling_tail(both: float, first_only: float, second_only: float, neither: f
         term *= (first_only - step) * (second_only - step) / ((both + step + 1) * (neither + step + 1))
         tail += term
         step += 1
-    return min(math.exp(log_probability) * tail, 1.0)
+    return min(log_probability + math.log(tail), 0.0)
 
 
 @subroutine
-def _upper_tail(both: float, first_only: float, second_only: float, neither: float) -> float:
+def _log_normal_tail(deviations: float) -> float:
+    if deviations < _FAR_OUT:
+        return math.log(0.5 * math.erfc(deviations / math.sqrt(2)))
+    square = deviations * deviations
+    return -square / 2 - math.log(deviations * math.sqrt(2 * math.pi)) + math.log1p((3 / square - 1) / square)
+
+
+@subroutine
+def _log_upper_tail(both: float, first_only: float, second_only: float, neither: float) -> float:
     if both == 0 or neither == 0:
-        return 1.0
+        return 0.0
     total = both + first_only + second_only + neither
     excess = (both * neither - first_only * second_only) / total
     variance = (both + first_only) * (second_only + neither) * (both + second_only) * (first_only + neither) / total**3
     if variance > _NORMAL_FROM:
-        return 0.5 * math.erfc((excess - 0.5) / math.sqrt(2 * variance))
+        return _log_normal_tail((excess - 0.5) / math.sqrt(variance))
     if excess > 0:
-        return _falling_tail(both, first_only, second_only, neither)
+        return _log_falling_tail(both, first_only, second_only, neither)
     # The tables with fewer in `both` are the upper tail of the mirrored table.
-    return 1 - _falling_tail(first_only + 1, both - 1, neither - 1, second_only + 1)
+    return math.log1p(-math.exp(_log_falling_tail(first_only + 1, both - 1, neither - 1, second_only + 1)))
 
 
 @kernel
 def _fill_tails(both: Floats, first_only: Floats, second_only: Floats, neither: Floats, tails: Floats) -> None:
     for table in range(len(tails)):
-        tails[table] = _upper_tail(both[table], first_only[table], second_only[table], neither[table])
+        tails[table] = _log_upper_tail(both[table], first_only[table], second_only[table], neither[table])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from basketry.association.fisher import upper_tails
+from basketry.association.fisher import log_upper_tails
 from basketry.errors import InputError
 from basketry.resources import parallel_map
 from basketry.results import supports
@@ -99,32 +99,48 @@ def _either(counts: Counts) -> Any:
     return counts.antecedent - counts.both + counts.consequent
 
 
-MEASURES: dict[str, Callable[[Counts], NDArray[Any]]] = {
-    "support": lambda counts: supports(counts.both, counts.n_baskets),
-    "confidence": confidence,
-    "lift": lift,
-    "antecedent_count": lambda counts: counts.antecedent,
-    "consequent_count": lambda counts: counts.consequent,
-    "antecedent_support": lambda counts: supports(counts.antecedent, counts.n_baskets),
-    "consequent_support": lambda counts: supports(counts.consequent, counts.n_baskets),
-    "representativity": lambda counts: np.ones(len(counts.both)),
-    "leverage": lambda counts: _excess(counts) / float(counts.n_baskets) ** 2,
-    "conviction": conviction,
-    "zhangs_metric": zhangs_metric,
-    "jaccard": lambda counts: counts.both / _either(counts),
-    "certainty": certainty,
-    "kulczynski": lambda counts: (confidence(counts) + counts.both / counts.consequent) / 2,
-    "cosine": lambda counts: counts.both / np.sqrt(1.0 * counts.antecedent * counts.consequent),
-    "odds_ratio": odds_ratio,
-    "phi": phi,
-    "all_confidence": lambda counts: counts.both / np.maximum(counts.antecedent, counts.consequent),
-    "imbalance_ratio": lambda counts: np.abs(counts.antecedent - counts.consequent) / _either(counts),
-    "added_value": lambda counts: _excess(counts) / (1.0 * counts.antecedent * counts.n_baskets),
-    "mutual_information": mutual_information,
-    "chi_squared": lambda counts: phi(counts) ** 2 * counts.n_baskets,
-    "fisher_p": lambda counts: upper_tails(*counts.cells()),
-}
-"""Each gives float64, but for the two counts."""
+def _log_fisher_p(counts: Counts) -> Floats:
+    return log_upper_tails(*counts.cells())
+
+
+class Measure(NamedTuple):
+    """`formula` gives float64, but for the two counts.
+
+    Higher is better, unless there is a `demerit`: a number that rises with the measure, and is lowest for the best.
+    """
+
+    formula: Callable[[Counts], NDArray[Any]]
+    demerit: Callable[[Counts], Floats] | None = None
+
+    def __call__(self, counts: Counts) -> NDArray[Any]:
+        return self.formula(counts)
+
+
+MEASURES = frozendict(
+    support=Measure(lambda counts: supports(counts.both, counts.n_baskets)),
+    confidence=Measure(confidence),
+    lift=Measure(lift),
+    antecedent_count=Measure(lambda counts: counts.antecedent),
+    consequent_count=Measure(lambda counts: counts.consequent),
+    antecedent_support=Measure(lambda counts: supports(counts.antecedent, counts.n_baskets)),
+    consequent_support=Measure(lambda counts: supports(counts.consequent, counts.n_baskets)),
+    representativity=Measure(lambda counts: np.ones(len(counts.both))),
+    leverage=Measure(lambda counts: _excess(counts) / float(counts.n_baskets) ** 2),
+    conviction=Measure(conviction),
+    zhangs_metric=Measure(zhangs_metric),
+    jaccard=Measure(lambda counts: counts.both / _either(counts)),
+    certainty=Measure(certainty),
+    kulczynski=Measure(lambda counts: (confidence(counts) + counts.both / counts.consequent) / 2),
+    cosine=Measure(lambda counts: counts.both / np.sqrt(1.0 * counts.antecedent * counts.consequent)),
+    odds_ratio=Measure(odds_ratio),
+    phi=Measure(phi),
+    all_confidence=Measure(lambda counts: counts.both / np.maximum(counts.antecedent, counts.consequent)),
+    imbalance_ratio=Measure(lambda counts: np.abs(counts.antecedent - counts.consequent) / _either(counts)),
+    added_value=Measure(lambda counts: _excess(counts) / (1.0 * counts.antecedent * counts.n_baskets)),
+    mutual_information=Measure(mutual_information),
+    chi_squared=Measure(lambda counts: phi(counts) ** 2 * counts.n_baskets),
+    fisher_p=Measure(lambda counts: np.exp(_log_fisher_p(counts)), demerit=_log_fisher_p),
+)
 
 
 def measured(names: Sequence[str], counts: Counts, threads: int = 1) -> list[NDArray[Any]]:

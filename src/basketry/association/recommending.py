@@ -30,7 +30,7 @@ _CELLS_PER_CALL = 1 << 18
 _CELLS_PER_JOB = 1 << 14
 _PICKS_PER_JOB = 1 << 20
 _BYTES_PER_OFFER = 160
-_BYTES_PER_PICK = 300
+_BYTES_PER_PICK, _BYTES_PER_ITEM = 250, 24
 _UNOFFERED, _IN_BASKET = 2**31 - 1, -1
 
 
@@ -59,6 +59,7 @@ class Recommender:
         self._vocabulary = Vocabulary(rules.vocabulary.labels)
         self._new_ids = rarest_first(rules.antecedents, len(self._vocabulary))
         self._labels = [self._vocabulary.labels[item] for item in np.argsort(self._new_ids).tolist()]
+        self._pick_bytes = _BYTES_PER_PICK + _BYTES_PER_ITEM * int(rules.values("len").max(initial=0))
         self._label_type = common_type(self._labels)
         self._rule_of_rank, items = self._ranked_offers(by, budget)
         self._trie, parts = Trie.empty(), []
@@ -75,12 +76,12 @@ class Recommender:
         owners = np.repeat(np.arange(len(rules)), rules.consequents.lengths)
         each = Rows(np.arange(len(owners) + 1), rules.consequents.items, np.ones(len(owners), np.int64))
         keys = {
-            "score": rules.numbers(by)[owners],
+            "score": rules.merits(by)[owners],
             "count": rules.counts[owners],
             "label": in_label_order({"item": each}, self._vocabulary)[0]["item"].items,
             "length": rules.values("len")[owners],
         }
-        order = pl.arg_sort_by(list(keys), descending=[by != "fisher_p", True, False, False], maintain_order=True)
+        order = pl.arg_sort_by(list(keys), descending=[True, True, False, False], maintain_order=True)
         best_first = pl.DataFrame(keys).select(order).to_series().to_numpy()
         each, owners = each.take(best_first), owners[best_first]
         # An offer never wins if a better one of the same item applies to every basket that it does.
@@ -107,7 +108,7 @@ class Recommender:
         for picked in parallel_map(partial(self._pick, k), _jobs(rows, k), thread_count(threads)):
             picks.append(picked)
             n_picks += len(picked.items)
-            budget.require(n_picks * _BYTES_PER_PICK, "for the recommendations", "Lower k, or give fewer baskets.")
+            budget.require(n_picks * self._pick_bytes, "for the recommendations", "Lower k, or give fewer baskets.")
         lengths = np.concatenate([picked.lengths for picked in picks])
         keys = _key_column(baskets, np.flatnonzero(lengths), source.options.columns("basket"))
         return self._frame(keys, lengths[lengths > 0], np.concatenate([picked.items for picked in picks]))

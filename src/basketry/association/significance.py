@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from basketry.association.measures import Floats
+from basketry.errors import InputError
 from basketry.options import fraction, one_of
 from basketry.rows import Bools, Rows
 
@@ -36,10 +37,12 @@ def _shares_of_alpha(rules: "Rules") -> Floats:
 
     Thresholds select the rules that look unlikely, so a correction for those alone would pass pure noise.
     """
-    n_choices = rules.n_choices
-    if n_choices is None:
-        n_items = len(np.union1d(rules.antecedents.items, rules.consequents.items))
-        n_choices = (n_items, n_items)
+    if (n_choices := rules.n_choices) is None:
+        raise InputError(
+            "These rules come from a file that does not say how many items were searched, which correction='search' "
+            "needs. Give read_rules the n_choices of the rules as they were mined, or else the number of items in the "
+            "data. A Parquet file from write() keeps it."
+        )
     return _shares_of_side(rules.antecedents, n_choices[0]) * _shares_of_side(rules.consequents, n_choices[1])
 
 

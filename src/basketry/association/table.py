@@ -10,7 +10,7 @@ import numpy as np
 from basketry.association.measures import DEFAULT_MEASURES, MEASURES, Counts, extra_measures, measure_name, measured
 from basketry.baskets import labelled
 from basketry.errors import InputError
-from basketry.options import fraction, whole_number
+from basketry.options import fraction, label_list, whole_number
 from basketry.resources import Budget
 from basketry.results import Numbers, ResultTable
 from basketry.rows import Bools, Int64s, Rows
@@ -61,6 +61,16 @@ class Rules(ResultTable):
         sides = (labelled(side, self.vocabulary) for side in (self.antecedents, self.consequents))
         for (antecedent, n_antecedent), (consequent, n_consequent), n_both in zip(*sides, self.counts, strict=True):
             yield Rule(antecedent, consequent, int(n_both), n_antecedent, n_consequent)
+
+    def __contains__(self, rule: object) -> bool:
+        """Whether `(antecedent, consequent)` is among these rules. A whole `Rule` must have the same counts too."""
+        if not isinstance(rule, tuple | list) or len(rule) not in (2, len(Rule._fields)):
+            raise InputError(f"A rule is a pair (antecedent, consequent), not {rule!r:.60}.")
+        left, right = (self.vocabulary.find_all(label_list(side, "A side of a rule")) for side in rule[:2])
+        if left is None or right is None:
+            return False
+        found = self.take(self.antecedents.equal_to(left) & self.consequents.equal_to(right))
+        return any(one[2 : len(rule)] == tuple(rule[2:]) for one in found)
 
     @property
     def nbytes(self) -> int:
@@ -117,8 +127,21 @@ class Rules(ResultTable):
         """The count or a measure of each rule, whether or not it is a column."""
         if name == "count":
             return self.counts
-        counts = Counts(self.counts, self.antecedents.counts, self.consequents.counts, self.n_baskets)
-        return measured([measure_name(name)], counts)[0]
+        return measured([measure_name(name)], self._counts)[0]
+
+    def lower_is_better(self, name: str) -> bool:
+        return self._is_measure(name) and MEASURES[measure_name(name)].demerit is not None
+
+    def merits(self, name: str) -> Numbers:
+        demerit = MEASURES[measure_name(name)].demerit if self._is_measure(name) else None
+        return super().merits(name) if demerit is None else -demerit(self._counts)
+
+    def _is_measure(self, name: str) -> bool:
+        return name not in ("count", "len", *self.item_columns()) and not str(name).endswith("_len")
+
+    @property
+    def _counts(self) -> Counts:
+        return Counts(self.counts, self.antecedents.counts, self.consequents.counts, self.n_baskets)
 
     def take(self, positions: Int64s | Bools) -> Self:
         antecedents, consequents = self.antecedents.take(positions), self.consequents.take(positions)
@@ -144,7 +167,6 @@ class Rules(ResultTable):
         if len(both) and (absent := [name for name in ("confidence", "lift") if name not in numbers]):
             raise InputError(f"These rules have no {absent[0]} column.")
         n_antecedent, n_consequent = _side_counts(both, numbers, n_baskets) if len(both) else (both, both)
-        n_choices = facts.get("n_choices")
         rules = cls(
             items["antecedent"]._replace(counts=n_antecedent),
             items["consequent"]._replace(counts=n_consequent),
@@ -154,7 +176,7 @@ class Rules(ResultTable):
             whole_number(facts.get("min_count", both.min() if len(both) else 1), "min_count"),
             fraction(facts.get("min_confidence", 0), "min_confidence", zero_allowed=True),
             extra_measures([name for name in numbers if name in MEASURES]),
-            None if n_choices is None else (int(n_choices[0]), int(n_choices[1])),
+            _checked_choices(facts.get("n_choices")),
         )
         possible = (both <= np.minimum(n_antecedent, n_consequent)) & (n_antecedent - both <= n_baskets - n_consequent)
         for name in ("confidence", "lift") if len(both) else ():
@@ -166,6 +188,13 @@ class Rules(ResultTable):
                 "other. Were they rounded or edited?"
             )
         return rules
+
+
+def _checked_choices(given: Any) -> tuple[int, int] | None:
+    if given is None:
+        return None
+    left, right = given if isinstance(given, list | tuple) and len(given) == 2 else (given, given)
+    return whole_number(left, "n_choices", least=0), whole_number(right, "n_choices", least=0)
 
 
 def _side_counts(both: Int64s, numbers: Mapping[str, Numbers], n_baskets: int) -> tuple[Int64s, Int64s]:

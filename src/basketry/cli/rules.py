@@ -62,7 +62,7 @@ def rules(
     correction: Annotated[
         str | None, Option(metavar="NAME", help="For --significant: search (default), holm, bonferroni, fdr or none.")
     ] = None,
-    sort: Annotated[str | None, Option(metavar="MEASURE", help="Put the highest first.")] = None,
+    sort: Annotated[str | None, Option(metavar="MEASURE", help="Put the best first.")] = None,
     out: Output,
     max_results: MaxResults = None,
     data: Input,
@@ -97,7 +97,7 @@ def rules(
     if non_redundant:
         found = found.non_redundant(memory_limit=options["memory_limit"])
     if sort is not None:
-        found = found.sort(sort, descending=sort != "fisher_p")
+        found = found.sort(sort)
     out.write([found], options["memory_limit"], resources)
 
 

@@ -4,10 +4,11 @@ import codecs
 import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from basketry.errors import InputError
-from basketry.options import one_of, whole_number
+from basketry.options import flag, one_of, whole_number
 
 if TYPE_CHECKING:
     from basketry.vocabulary import Vocabulary
@@ -57,8 +58,11 @@ class ReadOptions:
             if not isinstance(self.item_sep, str) or not self.item_sep:
                 raise InputError(f"item_sep must be the text between items, such as '|', not {self.item_sep!r}.")
             object.__setattr__(self, "item_sep", _SEPARATOR_NAMES.get(self.item_sep, self.item_sep))
-        if self.header not in (None, True, False):
-            raise InputError(f"header must be True or False, not {self.header!r}. skip_rows passes over a title.")
+        if self.header is not None:
+            # To pandas, header=0 means that there is one.
+            if isinstance(self.header, Integral) and not isinstance(self.header, bool):
+                raise InputError(f"header must be True or False, not {self.header!r}. skip_rows passes over a title.")
+            object.__setattr__(self, "header", flag(self.header, "header"))
         if self.encoding is not None:
             object.__setattr__(self, "encoding", _codec(self.encoding))
 

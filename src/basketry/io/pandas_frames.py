@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from basketry.errors import InputError
 from basketry.io.keys import KeyType
 from basketry.io.labels import clean_label, not_a_label
 from basketry.io.matrices import nonzero_cells
@@ -164,3 +165,22 @@ class _PandasChunk(Chunk):
     def labels(self) -> Sequence[Any] | None:
         index = self._table.index
         return None if index.equals(pd.RangeIndex(len(index))) else index[self._rows].tolist()
+
+
+def aligned_weights(weights: pd.Series, data: Any, keys: list[Any]) -> pd.Series:
+    """In the order of the rows, or of the baskets. As in pandas, a Series goes by its index wherever that can count."""
+    index, is_frame = weights.index, isinstance(data, pd.DataFrame | pd.Series)
+    if is_frame and index.equals(data.index):
+        return weights
+    orders = [data.index] if is_frame else []
+    if isinstance(data, pd.DataFrame) and keys and set(keys) <= set(data.columns):
+        orders.append(data[keys].dropna().drop_duplicates().set_index(keys).index)
+    for order in orders:
+        if len(order) == len(index) and order.is_unique and index.is_unique and order.isin(index).all():
+            return weights.reindex(order)
+    if (is_frame or keys) and not index.equals(pd.RangeIndex(len(index))):
+        raise InputError(
+            "The index of weight matches neither the rows nor the basket ids of a pandas frame. Put the weights in a "
+            "column, or give weight.to_numpy() to go by position."
+        )
+    return weights

@@ -39,6 +39,11 @@ class Source:
         inner = isinstance(source, Source)
         self.data: Any = source.data if inner else source
         self.options: ReadOptions = (source.options if inner else _NO_OPTIONS).updated(options)
+        if _is_a(options.get("weight"), "pandas", "Series"):
+            from basketry.io.pandas_frames import aligned_weights
+
+            weights = aligned_weights(self.options.weight, self.data, self.options.columns("basket"))
+            self.options = self.options.updated({"weight": weights})
 
 
 def read(

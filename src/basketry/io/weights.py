@@ -1,7 +1,7 @@
 """Weights: whole numbers of copies of a basket."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from numbers import Number
 from typing import Any
@@ -32,6 +32,8 @@ def too_heavy() -> LimitError:
 
 
 def listed_weights(weights: Iterable[Any]) -> Int64s:
+    if isinstance(weights, Mapping | Set):
+        raise InputError(f"weight is a column or a list with a number for each basket, not a {type(weights).__name__}.")
     values = weights if hasattr(weights, "__array__") else list(weights)
     with suppress(ValueError):
         array = np.asarray(values)

@@ -1,6 +1,8 @@
 """Results as Polars and pandas frames."""
 
 import datetime
+import sys
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +18,8 @@ from basketry.vocabulary import Label, Vocabulary
 
 _CELLS_PER_STEP = 1 << 20
 
+_WORKING_BYTES_PER_CELL = 40
+_ROWS_KEY = "basketry_rows"
 DTYPES: dict[type, Any] = {
     str: pl.String,
     int: pl.Int64,
@@ -62,8 +66,15 @@ def number_frame(table: ResultTable) -> pl.DataFrame:
     return pl.DataFrame({name: table.numbers(name) for name in table.number_names()})
 
 
+def _require_room(table: ResultTable, frame: str, *, of_objects: bool) -> None:
+    sides, numbers = table.item_columns().values(), 16 * len(table.number_names())
+    n_in_a_step = 0 if of_objects else min(sum(len(rows.items) for rows in sides), _CELLS_PER_STEP)
+    per_row = numbers + len(sides) * (128 if of_objects else 24)
+    table.require_room(frame, per_row, per_item=24, besides=_WORKING_BYTES_PER_CELL * n_in_a_step)
+
+
 def to_polars(table: ResultTable) -> pl.DataFrame:
-    table.require_room("a Polars frame", per_row=8 + 8 * len(table.number_names()), per_item=20)
+    _require_room(table, "a Polars frame", of_objects=common_type(table.vocabulary.labels) is None)
     return item_frame(table.item_columns(), table.vocabulary).hstack(number_frame(table))
 
 
@@ -72,35 +83,44 @@ def to_pandas(table: ResultTable) -> Any:
         import pandas as pd
     except ImportError as error:
         raise BasketryError("to_pandas() needs pandas: pip install pandas. to_polars() needs nothing more.") from error
-    table.require_room(
-        "a pandas frame", per_row=120 * len(table.item_columns()) + 16 * len(table.number_names()), per_item=20
-    )
+    _require_room(table, "a pandas frame", of_objects=True)
     ordered, labels = in_label_order(table.item_columns(), table.vocabulary)
     with collector_paused():
         lists = {name: pd.Series(python_lists(rows, labels), dtype=object) for name, rows in ordered.items()}
-    return pd.DataFrame(lists | {name: table.numbers(name) for name in table.number_names()})
+    frame = pd.DataFrame(lists | {name: table.numbers(name) for name in table.number_names()})
+    frame.attrs[_ROWS_KEY] = _fingerprint(table)
+    return frame
 
 
-def sort_order(table: ResultTable, by: list[str], descending: bool | None) -> Int64s:
+def _fingerprint(table: ResultTable) -> int:
+    """It tells apart tables whose rows are in different orders. pandas hands `attrs` on to what a frame gives."""
+    return zlib.crc32(table.values("len").data, zlib.crc32(np.ascontiguousarray(table.numbers("count")).data))
+
+
+def sort_order(table: ResultTable, by: list[str], descending: list[bool | None]) -> Int64s:
     """The positions of the rows in sorted order. Ties keep their order, and undefined measures come last."""
     if not by:
         raise InputError("sort needs the name of a column.")
-    columns = table.item_columns()
     keys = pl.DataFrame({str(place): _sort_key(table, name) for place, name in enumerate(by)})
-    downward = [name not in columns if descending is None else bool(descending) for name in by]
+    downward = [
+        name not in table.item_columns() if direction is None else direction != table.lower_is_better(name)
+        for name, direction in zip(by, descending, strict=True)
+    ]
     order = pl.arg_sort_by(keys.columns, descending=downward, nulls_last=True, maintain_order=True)
     return keys.select(order).to_series().to_numpy().astype(np.int64)
 
 
 def _sort_key(table: ResultTable, name: str) -> pl.Series:
     if not isinstance(name, str) or name not in table.item_columns():
-        return pl.Series(table.values(name), nan_to_null=True)
+        return pl.Series(table.merits(name), nan_to_null=True)
     ordered, labels = in_label_order({name: table.item_columns()[name]}, table.vocabulary)
     return list_column(ordered[name], pl.int_range(len(labels), dtype=pl.Int32, eager=True))
 
 
 def evaluate(table: ResultTable, condition: Any) -> Any:
-    """The value of a Polars expression for each row. Anything else is returned as it is."""
+    """The value of a Polars expression or a pandas Series for each row. Anything else is returned as it is."""
+    if "pandas" in sys.modules and isinstance(condition, sys.modules["pandas"].Series):
+        return _aligned(table, condition)
     if not isinstance(condition, pl.Expr):
         return condition
     only_numbers = set(table.number_names()) >= set(condition.meta.root_names()) != set()
@@ -109,3 +129,20 @@ def evaluate(table: ResultTable, condition: Any) -> Any:
         return frame.with_columns(passed=condition.fill_null(False))["passed"].to_numpy()
     except pl.exceptions.PolarsError as error:
         raise InputError(f"The condition cannot be used: {str(error).splitlines()[0]}") from error
+
+
+def _aligned(table: ResultTable, series: Any) -> Any:
+    """The index of `to_pandas()` numbers the rows, however the frame was sorted since."""
+    if series.attrs.get(_ROWS_KEY, rows := _fingerprint(table)) != rows:
+        raise InputError(
+            f"The condition comes from the frame of other {table.NOUN}, or of these in another order. "
+            "Filter the table that gave the frame, and sort afterwards."
+        )
+    if series.index.dtype.kind in "iu":
+        series = series.sort_index()
+    if series.index.dtype.kind not in "iu" or not np.array_equal(series.index, np.arange(len(table))):
+        raise InputError(
+            f"A pandas condition goes by its index, which must number all the {len(table):,} {table.NOUN} as that of "
+            "to_pandas() does. To go by position, give condition.to_numpy()."
+        )
+    return series

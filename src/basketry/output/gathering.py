@@ -43,7 +43,9 @@ def _joined(tables: list[ResultTable], by: str | None) -> Sheet:
     numbers = {name: np.concatenate([table.numbers(name) for table in tables]) for name in tables[0].number_names()}
     ordered, labels = in_label_order(items, vocabulary)
     sheet = Sheet(ordered, numbers, labels)
-    return sheet if by is None else sheet.take(np.argsort(-numbers[by], kind="stable"))
+    if by is None:
+        return sheet
+    return sheet.take(np.argsort(-np.concatenate([table.merits(by) for table in tables]), kind="stable"))
 
 
 def gather(tables: Iterable[ResultTable], what: str, budget: Budget) -> Sheet:
@@ -61,21 +63,21 @@ def gather(tables: Iterable[ResultTable], what: str, budget: Budget) -> Sheet:
 
 
 def gather_top(tables: Iterable[ResultTable], n: int, by: str | None = None) -> Sheet:
-    """The `n` rows that are highest in a column, or else those that `gather` would put first."""
+    """The `n` rows that are best in a column, or else those that `gather` would put first."""
     held: list[ResultTable] = []
     best: Numbers | None = None
     for table in tables:
         if by is None and table.ordered_by:
             held += [table.head(n)] * (sum(map(len, held)) < n)
             continue
-        values = table.numbers(by := by or "count")
+        values = table.merits(by := by or "count")
         contenders = np.arange(len(values)) if best is None or len(best) < n else np.flatnonzero(values > best[-1])
         if len(contenders) or best is None:
             chosen = contenders[highest(values[contenders], n)]
             held.append(table.take(chosen))
             best = -np.sort(-(values[chosen] if best is None else np.concatenate((best, values[chosen]))))[:n]
             if sum(map(len, held)) > 4 * n:
-                kept = (part.take(np.flatnonzero(part.numbers(by) >= best[-1])) for part in held)
+                kept = (part.take(np.flatnonzero(part.merits(by) >= best[-1])) for part in held)
                 held = list(filter(len, kept))
     sheet = _joined(held, by)
     return sheet.take(np.arange(min(n, sheet.n_rows)))

@@ -15,7 +15,7 @@ from basketry.cats.structure import Structure
 from basketry.cats.tree import CatsTree, one_basket
 from basketry.errors import InputError
 from basketry.io.weights import too_heavy, total_of
-from basketry.options import MAX_COUNT
+from basketry.options import MAX_COUNT, flag
 from basketry.rows import Rows
 from basketry.store.chunks import decode_changes, decode_tree, encode_changes, encode_tree
 from basketry.store.file import FORMAT, Damage, DiskFull, Head, StoreFile
@@ -44,7 +44,7 @@ class Store(CatsTree):
             raise InputError(f"timeout must be a number of seconds, not {timeout!r}.")
         super().__init__(threads=threads)
         self._timeout = timeout
-        self._file = StoreFile(path, create=create, timeout=timeout)
+        self._file = StoreFile(path, create=flag(create, "create"), timeout=timeout)
         # The states of the file that the vocabulary and the tree in memory stand for.
         self._labels_at: Head | None = None
         self._tree_at: Head | None = None
