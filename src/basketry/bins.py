@@ -57,6 +57,6 @@ class Bins:
                     edges_text = ", ".join(map(show_amount, self.edges(column) or ()))
                     raise InputError(
                         f"The bin {label!r:.60} does not fit those that are in use. Give the table itself, "
-                        f"or read it with bins={{{column!r}: [{edges_text}]}}."
+                        f"or read it with the edges {edges_text} as the bins of {column!r}."
                     )
         return label

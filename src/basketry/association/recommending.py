@@ -99,7 +99,7 @@ class Recommender:
         progress: bool | None = None,
         **options: Any,
     ) -> pl.DataFrame:
-        source = Source(source, **options)
+        source = Source(source, binned_like=self._vocabulary, **options)
         baskets = read(source, memory_limit=budget, threads=threads, progress=progress)
         ids = self._vocabulary.ids_of(baskets.vocabulary.labels)
         rows = recoded_as_sets(baskets.rows, np.append(self._new_ids, np.int32(-1))[ids])

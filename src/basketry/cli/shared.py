@@ -57,6 +57,16 @@ def parse_fraction(text: str | float) -> float:
         raise typer.BadParameter(f"{text!r} is not a fraction such as 0.02 or 2%.") from None
 
 
+def _parse_bins(text: str) -> tuple[str | None, int | list[float]]:
+    """`3`, `18,65` or `18,`, each perhaps after `column=`."""
+    column, _, cuts = text.rpartition("=")
+    try:
+        edges = cuts.strip("[] ").removesuffix(",").split(",")
+        return column or None, int(cuts) if cuts.strip().isdecimal() else list(map(float, edges))
+    except ValueError:
+        raise InputError(f"--bins takes a number, or edges such as 18,65 or age=18,65, not {text!r}.") from None
+
+
 def fraction_option(help: str) -> Any:
     return Option(parser=parse_fraction, metavar="FRACTION", help=help)
 
@@ -86,7 +96,10 @@ class Reading:
     time: Annotated[list[str] | None, Option(metavar="COLUMN", help="The column of times. Repeatable.")] = None
     time_format: Annotated[str | None, Option(metavar="FORMAT", help="How times are written: %d/%m/%Y.")] = None
     ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to leave out. Repeatable.")] = None
-    bins: Annotated[int | None, Option(metavar="N", help="Cut a table's numeric columns into N ranges.")] = None
+    bins: Annotated[
+        list[str] | None,
+        Option(metavar="N|EDGES", help="N ranges for a table's numbers, or edges: 18,65 or age=18,65. Repeatable."),
+    ] = None
     input_format: Annotated[str | None, Option(metavar="NAME", help=f"{', '.join(get_args(Format))}.")] = None
     sep: Annotated[str | None, Option(metavar="CHARACTER", help="What separates cells, or tab or space.")] = None
     item_sep: Annotated[str | None, Option(metavar="TEXT", help="What separates the items in one cell.")] = None
@@ -97,6 +110,8 @@ class Reading:
 
     def read_options(self) -> dict[str, Any]:
         options = {name: value for name, value in given(self).items() if name in Reading.__annotations__}
+        if self.bins:
+            options["bins"] = dict(map(_parse_bins, self.bins))
         return options | {name: value[0] for name, value in options.items() if type(value) is list and len(value) == 1}
 
     def source_of(self, paths: list[str]) -> Any:

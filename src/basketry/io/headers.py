@@ -36,6 +36,8 @@ def find_header(rows: list[Row], options: ReadOptions, name: str) -> int | None:
     top = 0 if options.skip_rows is not None else _top_of_table(rows)
     if (named := _row_with_names(rows, options)) is not None:
         return named
+    if 2 * len(options.known_values.keys() & rows[top].cells) > len(rows[top].cells):
+        return top
     if options.header:
         return top if _is_rectangle(rows[top:]) else 0
     if _has_column_words(rows, 0) and (top == 0 or not _has_column_words(rows, top)):
@@ -105,7 +107,8 @@ def _top_of_table(rows: list[Row]) -> int:
 
 def _row_with_names(rows: list[Row], options: ReadOptions) -> int | None:
     """The row that has most of the columns that the options name."""
-    names = {plain_name(name) for name in options.named_columns if isinstance(name, str)}
+    named = [*options.named_columns, *(options.bins or ())]
+    names = {plain_name(name) for name in named if isinstance(name, str)}
     matches = [len(names.intersection(map(plain_name, row.cells))) for row in rows[:_TITLE_ROWS]] if names else [0]
     return matches.index(max(matches)) if max(matches) else None
 

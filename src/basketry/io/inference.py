@@ -22,14 +22,16 @@ def plan_for(table: Table, options: ReadOptions) -> Plan:
         raise InputError(f"The column {table.names[min(both)]!r} cannot hold the items and have another role too.")
     taken = {*key, *items, *weight, *time, *ignored}
     free = [column for column in range(len(table.names)) if column not in taken]
-    layout, grouped = options.layout or table.layout, bool(key)
+    known = [column for column in free + items if str(table.names[column]) in options.known_values]
+    is_like_earlier = 2 * len(known) >= len(free + items) > 0 and not (key and items)
+    layout, grouped = options.layout or table.layout or ("table" if is_like_earlier else None), bool(key)
     if layout is None:
         layout, items = _infer(table, options, key, items, free)
     if layout == "long":
         key, items = _long_columns(table, key, items, free)
     elif not items:
         # A pandas index that was saved with the data is never an item, even when another column is the key.
-        ids = [column for column in free if _is_id(table, column, layout)]
+        ids = [column for column in free if column not in known and _is_id(table, column, layout)]
         key, items = key or _best_id(table, ids), [column for column in free if column not in ids]
         lists = [column for column in items if layout == "baskets" and table.kind(column) == "list"]
         items = lists or items
@@ -38,7 +40,8 @@ def plan_for(table: Table, options: ReadOptions) -> Plan:
     open_ended = layout == "baskets" and table.ragged and not options.columns("item")
     if layout in ("onehot", "table"):
         _check_names(table, items)
-    return Plan(layout, items, key, weight, time, grouped or layout == "long", open_ended)
+    cuts = {finder.find(name, "bins"): cuts for name, cuts in (options.bins or {}).items() if name is not None}
+    return Plan(layout, items, key, weight, time, grouped or layout == "long", open_ended, cuts)
 
 
 def describe(table: Table, plan: Plan) -> str:
@@ -67,9 +70,9 @@ class _Finder:
             self._exact.setdefault(name, []).append(column)
 
     def find_all(self, names: list[Any], option: str) -> list[int]:
-        return list(dict.fromkeys(self._find(name, option) for name in names))
+        return list(dict.fromkeys(self.find(name, option) for name in names))
 
-    def _find(self, wanted: Any, option: str) -> int:
+    def find(self, wanted: Any, option: str) -> int:
         table, plain = self._table, cells.plain_name(wanted)
         found = None if is_list(wanted) and not isinstance(wanted, tuple) else self._exact.get(wanted)
         if not found and isinstance(wanted, Integral):

@@ -9,7 +9,7 @@ import numpy as np
 
 from basketry.errors import InputError
 from basketry.io import inference
-from basketry.io.categories import Amount, Category, Mark, Parts, is_numeric
+from basketry.io.categories import Amount, Category, Parts, category_of
 from basketry.io.cells import is_present, not_a_flag
 from basketry.io.grouping import Grouper, Pairs, gather, owners_of
 from basketry.io.keys import Keys, KeyType
@@ -175,10 +175,7 @@ class TableReader:
     def _read_categories(self, table: Table, plan: Plan, chunk: Chunk, roles: _Roles) -> Iterator[Batch]:
         for column in plan.items:
             if (name := table.names[column]) not in self._categories:
-                binned = self._options.bins != 0 and is_numeric(table, column)
-                plain = Mark if column in table.marks else Category
-                kind = partial(Amount, sample=table.sample(column)) if binned else plain
-                self._categories[name] = kind(name, self._reading)
+                self._categories[name] = category_of(table, column, self._reading, plan.cuts.get(column))
         names = [table.names[column] for column in plan.items]
         columns = [self._categories[table.names[column]].read(chunk, column) for column in plan.items]
         if not (plan.key or table.null_rows_count):
@@ -211,7 +208,7 @@ class TableReader:
         if binned := [name for name, one in self._categories.items() if isinstance(one, Amount) and one.settle()]:
             self._reading.warn(
                 f"The numbers in {', '.join(map(repr, binned))} were put into bins with about equally many rows. "
-                "Give bins=3 for three, or bins=0 to keep each value."
+                "Give bins=3 for three, bins=[18,65] for your own edges, or bins=0 to keep each value."
             )
         for waiting in self._waiting:
             yield from self._emit_categories(*waiting)

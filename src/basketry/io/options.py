@@ -2,9 +2,14 @@
 
 import codecs
 import difflib
-from collections.abc import Callable, Iterable
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
-from numbers import Integral
+from decimal import Decimal
+from functools import cached_property
+from itertools import pairwise
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from basketry.errors import InputError
@@ -16,6 +21,9 @@ if TYPE_CHECKING:
 Layout = Literal["baskets", "long", "onehot", "table"]
 Format = Literal["fimi", "spmf", "csv", "tsv", "jsonl", "parquet", "xlsx", "arff"]
 
+Cuts = int | tuple[float, ...]
+"""A number of bins, or the edges between them."""
+
 COLUMN_OPTIONS = ("basket", "item", "weight", "time", "ignore")
 MAX_LINE_BYTES = 64 * 2**20
 MAX_BASKET_ITEMS = 1_000_000
@@ -25,7 +33,11 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 @dataclass(frozen=True, eq=False)
 class ReadOptions:
-    """The options of `basketry.read`, which describes them. None leaves the choice to the reader."""
+    """The options of `basketry.read`, which describes them. None leaves the choice to the reader.
+
+    `bins` ends up as `Cuts` by column, with those of all other columns under None. A table takes the bins of the
+    labels in `binned_like`, or else in `like`, whose type a file's labels take too.
+    """
 
     layout: Layout | None = None
     basket: Any = None
@@ -33,7 +45,7 @@ class ReadOptions:
     weight: Any = None
     time: Any = None
     ignore: Any = None
-    bins: int | None = None
+    bins: Any = None
     input_format: Format | None = None
     sep: str | None = None
     item_sep: str | None = None
@@ -43,15 +55,18 @@ class ReadOptions:
     sheet: str | None = None
     time_format: str | None = None
     like: "Vocabulary | None" = None
+    binned_like: "Vocabulary | None" = None
     remark: Callable[[str], object] | None = None
 
     def __post_init__(self) -> None:
         for option, choices in (("layout", Layout), ("input_format", Format)):
             if (value := getattr(self, option)) is not None:
                 one_of(value, option, get_args(choices))
-        for option in ("bins", "skip_rows"):
-            if (value := getattr(self, option)) is not None:
-                whole_number(value, option, least=0)
+        if self.skip_rows is not None:
+            whole_number(self.skip_rows, "skip_rows", least=0)
+        if self.bins is not None:
+            by_column = self.bins if isinstance(self.bins, Mapping) else {None: self.bins}
+            object.__setattr__(self, "bins", frozendict({name: _cuts(cuts) for name, cuts in by_column.items()}))
         if self.sep is not None:
             object.__setattr__(self, "sep", _separator(self.sep))
         if self.item_sep is not None:
@@ -81,6 +96,16 @@ class ReadOptions:
             return []
         return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
+    @cached_property
+    def known_values(self) -> dict[str, list[str]]:
+        """For each column that the labels of earlier baskets name, as in `size=4`, its values."""
+        found = defaultdict(list)
+        for label in self.binned_like or self.like or ():
+            if isinstance(label, str) and "=" in label:
+                column, _, value = label.partition("=")
+                found[column].append(value)
+        return dict(found)
+
     @property
     def named_columns(self) -> list[Any]:
         return [column for option in COLUMN_OPTIONS for column in self.columns(option)]
@@ -98,6 +123,16 @@ class ReadOptions:
     def refuse_columns(self, source: str) -> None:
         if named := self.column_options:
             raise InputError(f"{named[0]} is for a table with columns, and {source} is already a list of baskets.")
+
+
+def _cuts(given: Any) -> Cuts:
+    if not isinstance(given, Iterable) or isinstance(given, str | bytes):
+        return whole_number(given, "bins", least=0)
+    edges: list[Any] = list(given)
+    are_numbers = all(isinstance(edge, Real | Decimal) and not isinstance(edge, bool) for edge in edges)
+    if not (are_numbers and any(map(math.isfinite, edges)) and all(low < high for low, high in pairwise(edges))):
+        raise InputError(f"The edges of bins must be rising numbers, such as [18, 30, 65], not {given!r:.60}.")
+    return tuple(filter(math.isfinite, map(float, edges)))
 
 
 def _separator(sep: Any) -> str:

@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -12,7 +12,7 @@ from basketry.errors import InputError
 from basketry.io.iterables import Codes, flattened
 from basketry.io.keys import TEXT_KEY, KeyType
 from basketry.io.labels import clean_label
-from basketry.io.options import Layout
+from basketry.io.options import Cuts, Layout
 from basketry.io.reading import Reading
 from basketry.io.texts import NULL, Lookup, TextIds, Texts
 from basketry.rows import Int32s, Int64s, offsets_of
@@ -36,6 +36,8 @@ class Plan:
     grouped: bool
     open_ended: bool
     """Whether cells past the last column are items too."""
+    cuts: Mapping[int, Cuts]
+    """For the columns that have bins of their own."""
 
     @property
     def columns(self) -> list[int]:
