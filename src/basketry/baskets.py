@@ -39,12 +39,14 @@ class Baskets:
     """Baskets that were read once and can be mined many times. `basketry.read` makes them.
 
     `keys` has each row's order id, where the source had one. `times` has each row's time, in microseconds since 1970.
+    Unless they are `zoned`, some times named no zone and were taken as UTC.
     """
 
     rows: Rows
     vocabulary: Vocabulary
     keys: Sequence[Any] | None = None
     times: Int64s | None = None
+    zoned: bool = True
 
     @property
     def n_baskets(self) -> int:

@@ -156,7 +156,6 @@ class _Call:
 
     def itemsets(self, rows: Rows, min_count: int, whole: bool) -> Itemsets:
         selection = self.job.selection
-        filtered = selection.min_len > 1 or selection.max_len is not None or bool(selection.include)
-        filtered |= selection.kind == "maximal" and self.threshold.top_k is not None
+        filtered = selection.is_partial or (selection.kind == "maximal" and self.threshold.top_k is not None)
         facts = (self.job.vocabulary, self.job.n_baskets, min_count, selection.kind)
         return Itemsets(rows, *facts, complete=whole and not filtered, batch_of_complete=not (whole or filtered))

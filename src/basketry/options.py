@@ -118,3 +118,8 @@ class Selection:
             object.__setattr__(self, option, label_list(getattr(self, option), option))
         if both := [label for label in self.include if label in self.exclude]:
             raise InputError(f"{both[0]!r} is in both include and exclude.")
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it can leave out itemsets of its kind. `exclude` does not: it changes the baskets."""
+        return self.min_len > 1 or self.max_len is not None or bool(self.include)

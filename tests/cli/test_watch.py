@@ -145,3 +145,27 @@ class TestOnAPipe:
         process.stdout.close()
         process.stdin.write(b"milk\n")
         assert (process.wait(), complaints(process)) == (141, [])
+
+
+def test_a_selection(watch):
+    _, lines, _ = watch("1 2 3 4\n", "--min-count 1 --min-len 2 --max-len 2 --include 1 --exclude 4")
+    assert [line["items"] for line in lines] == [[1, 2], [1, 3]]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("at,item1,item2\n{},a,\n{},b,\n{},c,\n", ""),
+        ("at,order,item\n{},1,a\n{},2,b\n{},3,c\n", "--basket order --item item"),
+    ],
+)
+def test_a_time_far_ahead_is_a_bad_line(watch, text, columns):
+    text, options = (
+        text.format("2025-03-01", "2205-03-01", "2025-03-02"),
+        f"--min-count 1 --window 7d --time at {columns}",
+    )
+    status, _, err = watch(text, options, "stream.csv")
+    assert status == 1 and "--max-ahead" in err
+    status, lines, err = watch(text, f"{options} --skip-bad-lines", "stream.csv")
+    assert (status, [line[1:3] for line in brief(lines)]) == (0, [("appeared", ["a"]), ("appeared", ["c"])])
+    assert watch(text, f"{options} --max-ahead 99999d", "stream.csv")[0] == 0

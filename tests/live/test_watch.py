@@ -187,7 +187,15 @@ def test_threads_never_see_half_a_change():
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"min_count": 1, "min_support": 0.5}, {"min_count": 0}, {"min_support": 2}, {"min_count": 1, "kind": "x"}],
+    [
+        {},
+        {"min_count": 1, "min_support": 0.5},
+        {"min_count": 0},
+        {"min_support": 2},
+        {"min_count": 1, "kind": "x"},
+        {"top_k": 3},
+        *({"min_count": 1} | one for one in ({"max_len": 0}, {"max_length": 2}, {"without": []})),
+    ],
 )
 def test_bad_options(options):
     with pytest.raises(bk.InputError):
@@ -214,3 +222,37 @@ def test_public_data(public_data, name, size, min_count, kind):
     for end in range(size + 1, len(baskets) + 1):
         window.add(baskets[end - 1])
         witness.check_changes(baskets[end - size : end]) if end % 500 == 0 else witness.watch.itemsets()
+
+
+@every_kind
+@pytest.mark.parametrize("threshold", [{"min_count": 1}, {"min_count": 3}, {"min_support": 0.08}])
+@pytest.mark.parametrize(
+    "selection",
+    [
+        {"max_len": 1},
+        {"max_len": 2},
+        {"min_len": 3, "max_len": 4},
+        {"include": [9]},
+        {"include": [0, 2], "max_len": 3},
+        {"exclude": [0, 11], "min_len": 2},
+        {"exclude": [1], "include": [3]},
+    ],
+    ids=str,
+)
+def test_a_selection_is_followed_without_mining_again(minings, kind, threshold, selection):
+    window, held, baskets = bk.Window(size=45), deque(maxlen=45), stream(len(str(selection)))
+    witness = Witness(window, kind=kind, **threshold, **selection)
+    for _ in range(120):
+        held.append(next(baskets))
+        window.add(held[-1])
+        witness.check_changes(held)
+    witness.check_itemsets(held)
+    assert len(minings) < 20
+
+
+def test_max_len_prunes_the_subsets_of_a_long_basket(minings):
+    tree = bk.CatsTree([range(60)])
+    watch = tree.watch(min_count=1, max_len=2)
+    assert len(watch.changes().appeared) == 60 * 61 // 2
+    tree.add(range(100, 140))
+    assert (len(watch.changes().appeared), len(minings)) == (40 * 41 // 2, 1)

@@ -13,7 +13,8 @@ class Witness:
     def check_itemsets(self, held):
         expected, found = self.mine(list(held), **self.options), self.watch.itemsets()
         assert found.to_dict() == expected
-        assert (len(found), found.n_baskets, found.complete) == (len(expected), len(held), True)
+        is_complete = self.options.keys().isdisjoint({"min_len", "max_len", "include"})
+        assert (len(found), found.n_baskets, found.complete) == (len(expected), len(held), is_complete)
 
     def check_changes(self, held):
         now, changes = self.mine(list(held), **self.options), self.watch.changes()

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from basketry.baskets import BasketHolder, Baskets
-from basketry.options import Kind
+from basketry.options import Kind, options_for
 from basketry.rows import Rows
 from basketry.vocabulary import Vocabulary
 
@@ -160,7 +160,13 @@ class LiveHolder(BasketHolder):
     def watch(
         self, *, min_count: int | None = None, min_support: float | None = None, kind: Kind = "all", **options: Any
     ) -> "Watch":
-        """Frequent itemsets that follow every change to these baskets."""
+        """Frequent itemsets that follow every change to these baskets. The other options are those of `Watch`."""
         from basketry.live.watch import Watch
 
-        return Watch(self, min_count=min_count, min_support=min_support, kind=kind, **options)
+        return Watch(
+            self,
+            min_count=min_count,
+            min_support=min_support,
+            kind=kind,
+            **options_for(Watch.__init__, options, "a watch"),
+        )

@@ -1,14 +1,12 @@
 """`Window`: the latest baskets of a stream, by their number or by their time."""
 
-import time as clock
 from array import array
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from itertools import chain, islice, pairwise
-from numbers import Integral, Real
 from operator import itemgetter
 from typing import Any
 
@@ -16,8 +14,10 @@ import numpy as np
 
 from basketry.baskets import Baskets
 from basketry.cats.holder import TreeHolder
+from basketry.cats.timekeeping import DEFAULT_MAX_AHEAD, Zones, refuse_ahead, span_of, stamp_of
 from basketry.errors import InputError
 from basketry.io.sources import read, scan
+from basketry.io.times import MICROSECOND
 from basketry.options import whole_number
 from basketry.rows import Int32s, Rows, concatenate, offsets_of
 
@@ -25,8 +25,6 @@ Entry = tuple[int, bytes, int]
 """A basket's stamp, its item ids and its copies. The stamp is its time, or else the serial number of its last copy."""
 
 _STAMP = itemgetter(0)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 _BASKETS_PER_READ = 1 << 15
 _FEW = 4
 _SIGNS_OF_A_READER = ("read", "__arrow_c_stream__")  # An iterator that has one of these yields no baskets.
@@ -36,15 +34,26 @@ class Window(TreeHolder):
     """A tree that holds the last `size` baskets, or those later than `duration` before the latest time seen.
 
     By size, baskets leave in the order in which they came, and times are ignored. By duration, a late basket takes
-    its place by its own time, and one that is already too old is left out and counted in `n_dropped`.
+    its place by its own time, and one that is already too old is left out and counted in `n_dropped`. A time that
+    is more than `max_ahead` past the clock is refused.
     """
 
-    def __init__(self, size: int | None = None, duration: timedelta | float | None = None) -> None:
+    # Pickles of format 1 have neither.
+    _max_ahead, _zones = DEFAULT_MAX_AHEAD // MICROSECOND, Zones()
+
+    def __init__(
+        self,
+        size: int | None = None,
+        duration: timedelta | float | None = None,
+        *,
+        max_ahead: timedelta | float = DEFAULT_MAX_AHEAD,
+    ) -> None:
         super().__init__()
+        self._max_ahead = span_of(max_ahead, "max_ahead")
         if (size is None) == (duration is None):
             raise InputError("Give a window exactly one of size (a number of baskets) and duration (a span of time).")
         self._is_timed = size is None
-        self._span = _span_of(duration) if size is None else whole_number(size, "size")
+        self._span = span_of(duration, "duration") if size is None else whole_number(size, "size")
         # The entries from `_head` on are held, in order of stamp. By size, the first may have lost some copies.
         self._entries: list[Entry] = []
         self._head = 0
@@ -63,22 +72,30 @@ class Window(TreeHolder):
     @property
     def duration(self) -> timedelta | None:
         """The limit in time. It can be set, like `size`."""
-        return self._span * _MICROSECOND if self._is_timed else None
+        return self._span * MICROSECOND if self._is_timed else None
 
     @duration.setter
     def duration(self, duration: timedelta | float) -> None:
-        self._set_limit(_span_of(duration), is_timed=True)
+        self._set_limit(span_of(duration, "duration"), is_timed=True)
+
+    @property
+    def max_ahead(self) -> timedelta:
+        return self._max_ahead * MICROSECOND
 
     def add(self, basket: Any, time: Any = None) -> None:
         """Add a basket and remove those it pushes out. `time` is a datetime or seconds since 1970, by default now."""
         with self.lock:
-            stamp = _microseconds(time) if self._is_timed else (self._latest or 0) + 1
+            stamp, zones = (self._latest or 0) + 1, self._zones
+            if self._is_timed:
+                stamp, is_zoned = stamp_of(time)
+                zones = self._admit(stamp, is_zoned, self._max_ahead)
             if (items := self._ids_to_add(basket)) is not None:
                 latest = stamp if self._latest is None else max(stamp, self._latest)
                 if stamp > latest - self._span:
                     self._slide([(stamp, items.tobytes(), 1)], latest, self._span)
                 else:
                     self.n_dropped += 1
+                self._zones = zones
 
     def add_many(self, source: Any, **options: Any) -> None:
         """Add the baskets of a source in their order, as one change. By duration, they need times: see `time=`."""
@@ -104,9 +121,16 @@ class Window(TreeHolder):
     def advance(self, time: Any = None) -> None:
         """Let time pass without a basket, up to `time` or to now. Only for a window by duration."""
         self._require_kind(is_timed=True)
-        stamp = _microseconds(time)
+        stamp, is_zoned = stamp_of(time)
         with self.lock:
+            # To skip a whole window ahead is a way to empty it on purpose.
+            zones = self._admit(stamp, is_zoned, self._max_ahead + self._span)
             self._slide([], stamp if self._latest is None else max(stamp, self._latest), self._span)
+            self._zones = zones
+
+    def _admit(self, stamp: int, is_zoned: bool, max_ahead: int) -> Zones:
+        refuse_ahead(stamp, max_ahead)
+        return self._zones.after(stamp, is_zoned, self._span)
 
     def _require_kind(self, *, is_timed: bool) -> None:
         if is_timed != self._is_timed:
@@ -127,6 +151,7 @@ class Window(TreeHolder):
         if (times := baskets.times) is None:
             raise InputError("A window by duration needs each basket's time. Name its column with time=.")
         with self.lock:
+            zones = self._admit(int(times.max()), baskets.zoned, self._max_ahead)
             self._tidy(shrink=True)
             seen = np.maximum.accumulate(times)
             seen = seen if self._latest is None else np.maximum(seen, self._latest)
@@ -136,7 +161,7 @@ class Window(TreeHolder):
             kept = kept[np.argsort(times[kept], kind="stable")]
             rows = self._rows_of(Baskets(baskets.rows.take(kept), baskets.vocabulary))
             self._slide(_entries_of(times[kept].tolist(), rows), latest, self._span)
-            self.n_dropped += dropped
+            self.n_dropped, self._zones = self.n_dropped + dropped, zones
 
     def _leaving(self, cutoff: int) -> tuple[list[Entry], int]:
         """The copies that a new cutoff pushes out, and the new head."""
@@ -184,8 +209,13 @@ class Window(TreeHolder):
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
-            limits = {name: getattr(self, name) for name in ("_is_timed", "_span", "_latest", "n_dropped")}
-            return super().__getstate__() | limits
+            limits = {
+                name: getattr(self, name) for name in ("_is_timed", "_span", "_latest", "_max_ahead", "n_dropped")
+            }
+            return super().__getstate__() | limits | {"_zones": tuple(self._zones)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"_zones": Zones(*state.get("_zones", ()))})
 
 
 def _parts_of(source: Any, options: dict[str, Any]) -> Iterator[Baskets]:
@@ -224,36 +254,3 @@ def _rows_of_entries(entries: list[Entry], sign: int) -> Rows:
     items = np.frombuffer(bytearray().join(baskets), np.int32)
     lengths = np.fromiter(map(len, baskets), np.int64, len(baskets)) // items.itemsize
     return Rows(offsets_of(lengths), items, sign * np.fromiter(map(itemgetter(2), entries), np.int64, len(entries)))
-
-
-def _from_seconds(seconds: Any) -> int | None:
-    if (
-        isinstance(seconds, bool | np.timedelta64)
-        or not isinstance(seconds, Real)
-        or not abs(float(seconds)) < 2**62 / 1e6
-    ):
-        return None
-    return int(seconds) * 10**6 if isinstance(seconds, Integral) else round(float(seconds) * 1e6)
-
-
-def _span_of(duration: Any) -> int:
-    if isinstance(duration, np.timedelta64):
-        duration = duration.astype("timedelta64[us]").item()
-    span = _from_seconds(duration.total_seconds() if isinstance(duration, timedelta) else duration)
-    if span is None or span <= 0:
-        raise InputError(f"duration must be a timedelta or a number of seconds, above 0, not {duration!r}.")
-    return span
-
-
-def _microseconds(time: Any) -> int:
-    """Since 1970. A datetime without a time zone is taken as UTC, as it is in a file."""
-    if time is None:
-        return clock.time_ns() // 1000
-    moment = time.astype("datetime64[us]").item() if isinstance(time, np.datetime64) else time
-    if isinstance(moment, date) and moment == moment:
-        if not isinstance(moment, datetime):
-            moment = datetime(moment.year, moment.month, moment.day)
-        return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
-    if (stamp := _from_seconds(moment)) is None:
-        raise InputError(f"time must be a datetime or a number of seconds since 1970, not {time!r:.60}.")
-    return stamp

@@ -8,7 +8,7 @@ from basketry.output.terminal import printable
 _WITH_UNDERSCORES = (
     "min_support|min_count|top_k|min_len|max_len|max_results|memory_limit|min_confidence|min_lift|"
     "max_antecedent_len|max_consequent_len|n_baskets|n_items|basket_len|pattern_len|n_patterns|"
-    "input_format|skip_rows|time_format|item_sep|max_rules|rank_by"
+    "input_format|skip_rows|time_format|item_sep|max_rules|rank_by|max_ahead"
 )
 _SINGLE_WORDS = (
     "kind|layout|basket|item|weight|time|sep|encoding|format|algorithm|threads|include|exclude|sheet|ignore|bins|header"

@@ -143,16 +143,22 @@ class Thresholds:
 
 
 @dataclass
-class Constraints:
+class Selecting:
     min_len: Annotated[int | None, Option(metavar="N", help="The fewest items in a result.")] = None
     max_len: Annotated[int | None, Option(metavar="N", help="The most items in a result.")] = None
     include: Annotated[list[str] | None, Option(metavar="ITEM", help="Only results with this item. Repeatable.")] = None
     exclude: Annotated[list[str] | None, Option(metavar="ITEM", help="Leave this item out. Repeatable.")] = None
+
+    def selected(self) -> dict[str, Any]:
+        return given(Selecting(self.min_len, self.max_len, labels(self.include), labels(self.exclude)))
+
+
+@dataclass
+class Constraints(Selecting):
     without: Annotated[list[str] | None, Option(metavar="SOURCE", help="Leave these baskets out. Repeatable.")] = None
 
     def options(self, reading: Reading) -> dict[str, Any]:
-        without = reading.source_of(self.without) if self.without else None
-        return given(Constraints(self.min_len, self.max_len, labels(self.include), labels(self.exclude), without))
+        return self.selected() | ({"without": reading.source_of(self.without)} if self.without else {})
 
 
 @dataclass

@@ -5,13 +5,14 @@ import os
 import re
 import sys
 from datetime import timedelta
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 from typer import Option
 
 from basketry.cli.messages import in_command_line_words, remark
-from basketry.cli.shared import Input, add_command, fraction_option
+from basketry.cli.shared import Input, Selecting, add_command, fraction_option
 from basketry.errors import InputError
 from basketry.options import Selection, whole_number
 
@@ -35,11 +36,16 @@ def watch(
     min_support: Annotated[float | None, fraction_option("The least share of the window: 0.02 or 2%.")] = None,
     min_count: Annotated[int | None, Option(metavar="N", help="The least number of baskets.")] = None,
     kind: Annotated[str, Option(metavar="NAME", help="all, closed or maximal.")] = "all",
+    selection: Selecting,
     window: Annotated[
         str | None, Option(metavar="N|SPAN", help="Keep the last N baskets, or a span with its unit: 15m, 7d.")
     ] = None,
     duration: Annotated[
         timedelta | None, Option(parser=parse_duration, metavar="SPAN", help="The same as --window SPAN; 90 is 90s.")
+    ] = None,
+    max_ahead: Annotated[
+        timedelta | None,
+        Option(parser=parse_duration, metavar="SPAN", help="The most that a time may be ahead: 1d."),
     ] = None,
     every: Annotated[int, Option(metavar="N", help="Report after every N baskets, and at the end.")] = 1,
     warm_up: Annotated[int, Option(metavar="N", help="Report nothing before N baskets have come.")] = 0,
@@ -58,21 +64,25 @@ def watch(
     limit = _limit_of(window, duration)
     if (min_support is None) == (min_count is None):
         raise InputError("Give exactly one of min_support and min_count.")
-    Selection(kind)  # type: ignore[arg-type]
+    Selection(kind, **(selected := selection.selected()))  # type: ignore[arg-type]
     every, warm_up = whole_number(every, "--every"), whole_number(warm_up, "--warm-up", least=0)
 
+    from basketry.cats.timekeeping import DEFAULT_MAX_AHEAD, refuse_ahead, span_of
     from basketry.cats.window import Window
     from basketry.io.lines import follow
     from basketry.live.monitor import Monitor
     from basketry.resources import Budget
 
-    holder, budget = Window(**limit), Budget(memory_limit, whole_process=True)
+    holder, budget = Window(**limit, max_ahead=max_ahead or DEFAULT_MAX_AHEAD), Budget(memory_limit, whole_process=True)
     options: dict[str, Any] = {"min_support": min_support, "min_count": min_count, "kind": kind, "threads": threads}
-    watched = holder.watch(**options, max_results=max_results, memory_limit=budget if memory_limit else None)
+    watched = holder.watch(
+        **options, **selected, max_results=max_results, memory_limit=budget if memory_limit else None
+    )
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     monitor = Monitor(holder, watched, sys.stdout, every, warm_up, budget)
-    arrivals = follow(data.source(), _report_bad_line if skip_bad_lines else None)
+    check_time = partial(refuse_ahead, max_ahead=span_of(holder.max_ahead, "max_ahead")) if holder.duration else None
+    arrivals = follow(data.source(), _report_bad_line if skip_bad_lines else None, check_time)
     monitor.run(arrivals, by_clock=holder.duration is not None and data.time is None and _is_a_stream(data.sources))
     if holder.n_dropped:
         remark(f"left out {holder.n_dropped:,} baskets that came after the window had passed their time")

@@ -131,8 +131,10 @@ class TableReader:
             if (row := _first_gap(plan, chunk, key, cells.coded)) is not None:
                 raise InputError(f"{chunk.where(row)}: {bad_weight(None)}")
         if plan.time and wants_keys:
-            times = chunk.microseconds(plan.time[0]) if len(plan.time) == 1 else None
-            if times is None:
+            if len(plan.time) == 1 and (typed := chunk.microseconds(plan.time[0])) is not None:
+                times, is_zoned = typed
+                self._reading.clock.all_zoned &= is_zoned
+            else:
                 cells = Cells.one_a_row(_side_by_side([chunk.coded(column) for column in plan.time]), plan.time[0])
                 times = self._translate("time", cells, table, chunk)
                 if (row := _first_gap(plan, chunk, key, cells.coded)) is not None:

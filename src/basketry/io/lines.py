@@ -44,22 +44,27 @@ class Arrival(NamedTuple):
 
 
 Line = tuple[int, Any]
+CheckTime = Callable[[int], object] | None
 Parse = Callable[[int, Any], Arrival | None]
 
 
 def follow(
-    source: Any, on_bad_line: Callable[[InputError], object] | None = None, **options: Any
+    source: Any,
+    on_bad_line: Callable[[InputError], object] | None = None,
+    check_time: CheckTime = None,
+    **options: Any,
 ) -> Iterator[list[Arrival]]:
     """The baskets of a source, in lists of those that have come so far.
 
     A bad line goes to `on_bad_line` and is skipped, or else is raised once the lines before it were handed over.
     A source that cannot be read a line at a time is read whole, and handed over in order of time.
+    `check_time` may refuse a basket's time, which makes its line a bad one.
     """
     source = Source(source, **options)
     paths = paths_of(source.data)
     reading = Reading(source.options, Budget(), 1, Progress(False), wants_keys=True)
     if paths is None or source.options.weights_are_listed or any(map(is_open, paths)):
-        yield from _in_order(read(source))
+        yield from _parsed("The source, basket", _in_order(read(source)), _as_it_is, check_time, on_bad_line)
         return
     # Later files take the type of the first basket's labels.
     like = source.options.like
@@ -67,23 +72,27 @@ def follow(
         with open_file(path, live=True) as file:
             reading.label_type = LabelType(like)
             if (opened := _open_lines(file, reading)) is not None:
-                for arrivals in _parsed(file.name, *opened, on_bad_line):
+                for arrivals in _parsed(f"{file.name}, line", *opened, check_time, on_bad_line):
                     like = like or next((Vocabulary(one.labels) for one in arrivals if one.labels), None)
                     yield arrivals
                 continue
         rest = Source(source, like=like)
         rest.data = paths[position:]
-        yield from _in_order(read(rest))
+        yield from _parsed("The source, basket", _in_order(read(rest)), _as_it_is, check_time, on_bad_line)
         return
 
 
-def _in_order(baskets: Baskets) -> Iterator[list[Arrival]]:
+def _as_it_is(line: int, arrival: Arrival) -> Arrival:
+    return arrival
+
+
+def _in_order(baskets: Baskets) -> Iterator[list[Line]]:
     order = np.arange(baskets.rows.n_rows) if baskets.times is None else np.argsort(baskets.times, kind="stable")
     arrivals = (
         Arrival(list(labels), None if baskets.times is None else int(baskets.times[row]), copies, int(row) + 1)
         for row, (labels, copies) in zip(order, labelled(baskets.rows.take(order), baskets.vocabulary), strict=True)
     )
-    return iter(lambda: list(islice(arrivals, _ARRIVALS_AT_ONCE)), [])
+    return iter(lambda: [(one.line, one) for one in islice(arrivals, _ARRIVALS_AT_ONCE)], [])
 
 
 def _open_lines(file: File, reading: Reading) -> tuple[Iterable[list[Any]], Parse] | None:
@@ -107,16 +116,21 @@ def _open_lines(file: File, reading: Reading) -> tuple[Iterable[list[Any]], Pars
 
 
 def _parsed(
-    name: str, blocks: Iterable[list[Line]], parse: Parse, on_bad_line: Callable[[InputError], object] | None
+    place: str,
+    blocks: Iterable[list[Line]],
+    parse: Parse,
+    check_time: CheckTime,
+    on_bad_line: Callable[[InputError], object] | None,
 ) -> Iterator[list[Arrival]]:
     for block in blocks:
         arrivals: list[Arrival] = []
         for line, content in block:
             try:
-                arrival = parse(line, content)
+                if (arrival := parse(line, content)) is not None and check_time and arrival.time is not None:
+                    check_time(arrival.time)
             except InputError as error:
                 yield arrivals
-                arrivals, bad_line = [], InputError(f"{name}, line {line}: {error}")
+                arrivals, bad_line = [], InputError(f"{place} {line}: {error}")
                 if on_bad_line is None:
                     raise bad_line from None
                 on_bad_line(bad_line)

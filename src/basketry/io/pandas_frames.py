@@ -156,11 +156,11 @@ class _PandasChunk(Chunk):
             stored = start + np.flatnonzero(array.sp_values[start:stop])
             yield rows[stored] - self._rows.start, np.full(len(stored), column), array.sp_values[stored]
 
-    def microseconds(self, column: int) -> Int64s | None:
+    def microseconds(self, column: int) -> tuple[Int64s, bool] | None:
         array = self._array(column)
         if not isinstance(array, pd.arrays.DatetimeArray) or array.isna().any():
             return None
-        return array.as_unit("us").asi8.copy()
+        return array.as_unit("us").asi8.copy(), array.tz is not None
 
     def labels(self) -> Sequence[Any] | None:
         index = self._table.index

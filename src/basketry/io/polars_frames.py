@@ -218,8 +218,8 @@ class _PolarsChunk(Chunk):
         native |= not series.has_nulls() and (_is_integer(series.dtype) or series.dtype == pl.Boolean)
         return (series if native else series.cast(pl.Float64)).to_numpy()
 
-    def microseconds(self, column: int) -> Int64s | None:
+    def microseconds(self, column: int) -> tuple[Int64s, bool] | None:
         series = self._series(column)
         if series.dtype not in (pl.Date, pl.Datetime) or series.has_nulls():
             return None
-        return series.dt.epoch("us").to_numpy(writable=True)
+        return series.dt.epoch("us").to_numpy(writable=True), bool(getattr(series.dtype, "time_zone", None))

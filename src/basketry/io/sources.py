@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -91,7 +92,7 @@ def _held(source: Source) -> Baskets | None:
     if not options.weights_are_listed:
         return data
     (batch,) = _checked(weighted([Batch(data.rows)], listed_weights(options.weight)))
-    return _without_placeholders(Baskets(batch.rows, data.vocabulary, data.keys, data.times))
+    return _without_placeholders(replace(data, rows=batch.rows))
 
 
 def paths_of(data: Any) -> list[str] | None:
@@ -206,6 +207,7 @@ def _collect(source: Source, reading: Reading) -> Baskets:
             reading.vocabulary,
             ChainedKeys(keys) if len(keys) == len(batches) > 0 else None,
             reading.clock.settle(np.concatenate(times)) if len(times) == len(batches) > 0 else None,
+            reading.clock.all_zoned,
         )
     )
 
@@ -216,6 +218,5 @@ def _without_placeholders(baskets: Baskets) -> Baskets:
         return baskets
     kept = np.flatnonzero(baskets.rows.counts)
     keys = ChosenKeys(range(baskets.rows.n_rows) if baskets.keys is None else baskets.keys, kept)
-    return Baskets(
-        baskets.rows.take(kept), baskets.vocabulary, keys, None if baskets.times is None else baskets.times[kept]
-    )
+    times = None if baskets.times is None else baskets.times[kept]
+    return replace(baskets, rows=baskets.rows.take(kept), keys=keys, times=times)

@@ -96,8 +96,8 @@ class Chunk(ABC):
             rows = np.flatnonzero((numbers := self.numbers(column)) != 0)
             yield rows, np.full(len(rows), column), numbers[rows]
 
-    def microseconds(self, column: int) -> Int64s | None:
-        """The column's times, if its type is a time and none is null."""
+    def microseconds(self, column: int) -> tuple[Int64s, bool] | None:
+        """The column's times and whether they have a zone, if its type is a time and none is null."""
         return None
 
     def labels(self) -> Sequence[Any] | None:

@@ -12,7 +12,7 @@ from basketry.io.cells import as_number
 from basketry.rows import Int64s
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
+MICROSECOND = timedelta(microseconds=1)
 _DAY = 86_400 * 10**6
 _SPREADSHEET_EPOCH = 25_569
 _LATEST = 253_402_300_800 * 10**6
@@ -28,10 +28,14 @@ _DATE = re.compile(
 )
 
 
+def has_zone(moment: date) -> bool:
+    return isinstance(moment, datetime) and moment.utcoffset() is not None
+
+
 def microseconds(moment: date) -> int:
     if not isinstance(moment, datetime):
         moment = datetime(moment.year, moment.month, moment.day)
-    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // MICROSECOND
 
 
 class Clock:
@@ -42,23 +46,30 @@ class Clock:
         self._day_first: bool | None = None
         self._undecided: list[tuple[str, int, int]] = []
         self._seen_number = False
+        self.all_zoned = True
 
     def read(self, value: Any) -> int:
         """A time, or a stand-in for it that `settle` replaces."""
         if isinstance(value, np.datetime64):
+            self.all_zoned = False
             return int(value.astype("datetime64[us]").astype(np.int64))
         if isinstance(value, date):
-            return microseconds(value)
+            return self._from_moment(value)
         with suppress(ValueError, OverflowError):
             if self._format is not None and self._format not in _UNITS:
-                return microseconds(datetime.strptime(str(value), self._format))
+                return self._from_moment(datetime.strptime(str(value), self._format))
             if (number := as_number(value)) is not None:
                 return self._from_number(value, number)
             with suppress(ValueError):
-                return microseconds(datetime.fromisoformat(str(value)))
+                return self._from_moment(datetime.fromisoformat(str(value)))
             if match := _DATE.fullmatch(str(value).casefold()):
+                self.all_zoned &= match[0].endswith(("utc", "gmt", "z"))
                 return self._from_parts(match)
         raise self._unreadable(value)
+
+    def _from_moment(self, moment: date) -> int:
+        self.all_zoned &= has_zone(moment)
+        return microseconds(moment)
 
     def _unreadable(self, value: Any) -> InputError:
         how = f" with {self._format!r}" if self._format else ""
@@ -73,6 +84,7 @@ class Clock:
             if serial_day or re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d", str(value)):
                 raise ValueError("a date or a number of seconds")
         self._seen_number = True
+        self.all_zoned &= self._format != "spreadsheet"
         days_before = _SPREADSHEET_EPOCH if self._format == "spreadsheet" else 0
         unit = _UNITS[self._format or "seconds"]
         time = (int(number) - days_before) * unit + round(number % (1 if number >= 0 else -1) * unit)

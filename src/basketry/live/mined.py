@@ -54,7 +54,9 @@ def mine_with_margin(
         with suppress(LimitError):
             if kind != "maximal":
                 return mine_exactly(baskets, kind, floor, limited)
-            closed = mine_exactly(baskets, "closed", floor, limited).itemsets
+            # Itemsets that are too long to be results still cover the others.
+            closed = mine_exactly(baskets, "closed", floor, limited | {"max_len": None}).itemsets
             covers = Supersets(closed).highest_counts(closed, "proper")
-            return Mined(baskets, kind, floor, ceiling, closed.take(covers < ceiling), covers[covers < ceiling])
+            kept = (covers < ceiling) & (closed.lengths <= (options["max_len"] or MAX_COUNT))
+            return Mined(baskets, kind, floor, ceiling, closed.take(kept), covers[kept])
     return None

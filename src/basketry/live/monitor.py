@@ -1,13 +1,13 @@
 """Feeds a window with baskets as they come, and writes its changes as JSON Lines."""
 
 import threading
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TextIO
 
 import numpy as np
 
+from basketry.cats.timekeeping import now
 from basketry.cats.window import Window
 from basketry.errors import InputError, TooManyResultsError
 from basketry.io.lines import Arrival
@@ -44,7 +44,7 @@ class Monitor:
         try:
             for block in arrivals:
                 with self._lock:
-                    self._take(block, _now() if by_clock else None)
+                    self._take(block, now() if by_clock else None)
         except InputError:
             # What came before a bad line is as good as if the stream had ended there.
             with self._lock:
@@ -59,19 +59,19 @@ class Monitor:
         try:
             while not self._ended.wait(_TICK_SECONDS):
                 with self._lock:
-                    size, self._time = len(self._window), _now()
-                    self._window.advance(np.datetime64(self._time, "us"))
+                    size, self._time = len(self._window), now()
+                    self._window.advance(self._time / 1e6)
                     if len(self._window) < size and self._seen >= self._warm_up and not self._ended.is_set():
                         self._report()
         except Exception as failure:
             self._failure = failure
 
-    def _take(self, block: list[Arrival], now: int | None) -> None:
+    def _take(self, block: list[Arrival], arrived: int | None) -> None:
         done = 0
         while done < len(block):
             due = -(-max(self._seen + 1, self._warm_up) // self._every) * self._every
             part = block[done : done + due - self._seen]
-            self._add(part, now)
+            self._add(part, arrived)
             done, self._seen = done + len(part), self._seen + len(part)
             if self._seen == due:
                 self._report()
@@ -79,17 +79,17 @@ class Monitor:
             self._checked_at = self._seen
             self._budget.require(0, "to hold the window", "Make it smaller.")
 
-    def _add(self, arrivals: Sequence[Arrival], now: int | None) -> None:
+    def _add(self, arrivals: Sequence[Arrival], arrived: int | None) -> None:
         times = None
         if self._window.duration is not None:
-            stamps = [now if arrival.time is None else arrival.time for arrival in arrivals]
+            stamps = [arrived if arrival.time is None else arrival.time for arrival in arrivals]
             if None in stamps:
                 raise InputError("A window by time needs the time of each basket in a file. Name its column: --time.")
             times = np.array(stamps, np.int64)
             self._time = int(times.max() if self._time is None else times.max(initial=self._time))
         if len(arrivals) <= _FEW_BASKETS and all(arrival.copies == 1 for arrival in arrivals):
             for position, arrival in enumerate(arrivals):
-                self._window.add(arrival.labels, None if times is None else times.view("datetime64[us]")[position])
+                self._window.add(arrival.labels, None if times is None else times[position] / 1e6)
             return
         baskets = read([arrival.labels for arrival in arrivals], weight=[arrival.copies for arrival in arrivals])
         self._window.add_many(replace(baskets, times=times))
@@ -125,7 +125,3 @@ class Monitor:
             spelled = ", ".join(map(words.__getitem__, places))
             numbers = f'"count": {count}, "support": {count / n_baskets}, "n_baskets": {n_baskets}'
             self._out.write(f'{{"change": "{change}", "items": [{spelled}], {numbers}, {place}}}\n')
-
-
-def _now() -> int:
-    return time.time_ns() // 1000

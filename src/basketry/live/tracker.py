@@ -10,6 +10,7 @@ from basketry.live.index import Index
 from basketry.live.ledger import Ledger
 from basketry.live.mined import Mined, margin_of
 from basketry.live.projection import Projection
+from basketry.live.selecting import Selected
 from basketry.resources import Budget
 from basketry.rows import Rows
 
@@ -28,10 +29,12 @@ _BYTES_PER_SLOT_WORD = 32
 class Tracker:
     """The ledger and the index are built when they are first needed, so a large batch pays only for mining."""
 
-    def __init__(self, mined: Mined, min_count: int, budget: Budget, work_per_change: float | None) -> None:
+    def __init__(
+        self, mined: Mined, selected: Selected, min_count: int, budget: Budget, work_per_change: float | None
+    ) -> None:
         self.floor, self.ceiling, self.min_count = mined.floor, mined.ceiling, min_count
         self.n_items = len(mined.baskets.vocabulary)
-        self._kind, self._budget = mined.kind, budget
+        self._kind, self._selected, self._budget = mined.kind, selected, budget
         self._mined: Mined | None = mined
         self._ledger: Ledger | None = None
         self._index: Index | None = None
@@ -66,9 +69,9 @@ class Tracker:
         with suppress(LimitError):
             self._apply(Rows.of([[]], [0]), self._mining)
 
-    def follow(self, changes: Rows, n_items: int, min_count: int, allowance: int) -> bool:
+    def follow(self, changes: Rows, n_items: int, selected: Selected, min_count: int, allowance: int) -> bool:
         """Apply the changes. False means that mining again is better, and leaves only the last report usable."""
-        self.n_items = n_items
+        self.n_items, self._selected = n_items, selected
         try:
             if not self._apply(changes, allowance):
                 return False
@@ -102,6 +105,7 @@ class Tracker:
                 self.ledger,
                 self._projection,
                 self._stack,
+                self._selected,
                 changes,
                 (done, min(done + span, n_changes)),
                 bounds,

@@ -25,6 +25,7 @@ from basketry.live.projection import (
     others_share_an_outsider,
     show_item,
 )
+from basketry.live.selecting import Selected
 from basketry.live.table import FULL, entry_of
 from basketry.rows import Int32s, Int64s, Rows
 
@@ -69,6 +70,7 @@ class _Walk(NamedTuple):
     ledger: Ledger
     projection: Projection
     stack: Stack
+    selected: Selected
     kind: int
     floor: int
     ceiling: int
@@ -105,12 +107,16 @@ def _is_found_elsewhere(walk: _Walk, parent: Frame, frame: Frame) -> bool:
 
 @inlined
 def _count_options(walk: _Walk, parent: Frame, frame: Frame) -> None:
-    stack = walk.stack
+    stack, max_len = walk.stack, walk.selected.max_len
     frame.last = frame.next
+    if walk.kind == ALL and frame.n_chosen == max_len:
+        return
+    # A closure stands for all its subsets, which are too many to list where only the short ones are wanted.
+    keeps_closure = walk.kind != ALL or frame.n_chosen + frame.n_implied + parent.last - parent.next <= max_len
     for position in range(parent.next, parent.last):
         slot = stack.options[position].slot
         count = count_within(walk.projection, frame.start, frame.stop, bits_of(walk.baskets, walk.projection, slot))
-        if count == frame.count:
+        if count == frame.count and keeps_closure:
             stack.implied[frame.n_implied] = walk.projection.item_of[slot]
             frame.n_implied += 1
         elif count >= walk.floor:
@@ -149,6 +155,15 @@ def _cover(walk: _Walk, frame: Frame, entry: int) -> int:
 
 
 @inlined
+def _is_selected(walk: _Walk, length: int) -> bool:
+    n_included = 0
+    for item in walk.selected.included:
+        for position in range(length):
+            n_included += walk.stack.chosen[position] == item
+    return length >= walk.selected.min_len and n_included == len(walk.selected.included)
+
+
+@inlined
 def _judge(walk: _Walk, frame: Frame, length: int) -> int:
     """Record what becomes of the itemset `chosen[:length]`."""
     ledger, items = walk.ledger, at(walk.stack.chosen, 0)
@@ -183,7 +198,7 @@ def _judge_frame(walk: _Walk, frame: Frame) -> int:
             if position >= n_free or not left_out >> position & 1:
                 stack.chosen[length] = stack.implied[position]
                 length += 1
-        if _judge(walk, frame, length) != DONE:
+        if _is_selected(walk, length) and _judge(walk, frame, length) != DONE:
             return LEDGER_FULL
     return DONE
 
@@ -212,6 +227,8 @@ def _search(walk: _Walk) -> int:
         stack.chosen[parent.n_chosen] = projection.item_of[option.slot]
         frame.n_chosen, frame.n_implied = parent.n_chosen + 1, parent.n_implied
         _count_options(walk, parent, frame)
+        if frame.n_chosen + frame.n_implied > walk.selected.max_len:
+            continue
         status = _judge_frame(walk, frame)
         if status != DONE:
             return status
@@ -244,6 +261,7 @@ def follow(
     ledger: Ledger,
     projection: Projection,
     stack: Stack,
+    selected: Selected,
     changes: Rows,
     span: tuple[int, int],
     bounds: tuple[int, int, int, int],
@@ -262,7 +280,7 @@ def follow(
         added, removed = max(copies, 0), max(-copies, 0)
         add_copies(index, row, added)
         stack.work[0] += _RECORDING
-        walk = _Walk(index, ledger, projection, stack, kind, floor, ceiling, most_work, row, added, removed)
+        walk = _Walk(index, ledger, projection, stack, selected, kind, floor, ceiling, most_work, row, added, removed)
         status = _walk_subsets(walk) if copies else DONE
         add_copies(index, row, -removed if status == DONE else -added)
         if status != DONE:

@@ -10,6 +10,7 @@ from basketry.cats.feed import LiveHolder, Update
 from basketry.errors import InputError, TooManyResultsError
 from basketry.itemsets import Itemsets
 from basketry.live.mined import margin_of, mine_exactly, mine_with_margin
+from basketry.live.selecting import Selected
 from basketry.live.tracker import Tracker
 from basketry.options import MAX_COUNT, Kind, Selection, Threshold, whole_number
 from basketry.resources import Budget
@@ -51,6 +52,10 @@ class Watch:
         min_count: int | None = None,
         min_support: float | None = None,
         kind: Kind = "all",
+        min_len: int | None = None,
+        max_len: int | None = None,
+        include: Any = None,
+        exclude: Any = None,
         max_results: int | None = None,
         memory_limit: int | str | Budget | None = None,
         threads: int | None = None,
@@ -58,7 +63,9 @@ class Watch:
         if (min_count is None) == (min_support is None):
             raise InputError("A watch takes exactly one of min_support and min_count; it cannot follow top_k.")
         self._threshold = Threshold(min_support, min_count)
-        self.kind = Selection(kind).kind
+        self._selection = Selection(kind, 1 if min_len is None else min_len, max_len, include, exclude)
+        self.kind, self._holder = kind, holder
+        self._selected = Selected.of(self._selection, Vocabulary())
         self._max_results = MAX_COUNT if max_results is None else whole_number(max_results, "max_results")
         self._options: dict[str, Any] = {"max_results": max_results, "threads": threads}
         self._memory_limit = memory_limit
@@ -82,7 +89,7 @@ class Watch:
     def itemsets(self) -> Itemsets:
         """A snapshot of the itemsets of the baskets as they are now."""
         with self._lock:
-            return Itemsets(self._catch_up().results(), *self._now, self.kind)
+            return Itemsets(self._catch_up().results(), *self._now, self.kind, not self._selection.is_partial)
 
     def changes(self) -> Changes:
         """What appeared and what vanished since the last call. At the first call, everything has appeared."""
@@ -101,7 +108,7 @@ class Watch:
     def _catch_up(self) -> Tracker:
         """After an error or Ctrl-C in here, the next call starts afresh."""
         tracker, in_step, self._in_step = self._tracker, self._in_step, False
-        update = self._subscription.pull(restart=not in_step)
+        update = self._pull(restart=not in_step)
         if tracker is None or update.restart:
             tracker = self._start_afresh(update)
         elif len(update.rows.counts):
@@ -111,6 +118,14 @@ class Watch:
         self._in_step = True
         return tracker
 
+    def _pull(self, *, restart: bool) -> Update:
+        if not (self._selection.include or self._selection.exclude):
+            return self._subscription.pull(restart=restart)
+        with self._holder.lock:
+            update = self._subscription.pull(restart=restart)
+            self._selected = Selected.of(self._selection, update.vocabulary)
+        return update._replace(rows=self._selected.narrowed(update.rows))
+
     def _work_in(self, tracker: Tracker, update: Update) -> Tracker:
         min_count, creeping = self._threshold.count_among(update.n_baskets), False
         allowance = tracker.cost_of_mining(and_comparing=self._is_asked_for_changes)
@@ -118,10 +133,10 @@ class Watch:
             tracker.work_per_change *= _DOUBT
         elif not tracker.floor <= min_count <= tracker.ceiling:
             creeping = abs(min_count - tracker.min_count) <= max(1, margin_of(min_count))
-        elif tracker.follow(update.rows, len(update.vocabulary), min_count, allowance):
+        elif tracker.follow(update.rows, len(update.vocabulary), self._selected, min_count, allowance):
             self._now = _Moment(update.vocabulary, update.n_baskets, min_count)
             return tracker
-        return self._start_afresh(self._subscription.pull(restart=True), creeping)
+        return self._start_afresh(self._pull(restart=True), creeping)
 
     def _start_afresh(self, update: Update, creeping: bool = False) -> Tracker:
         baskets, min_count = Baskets(update.rows, update.vocabulary), self._threshold.count_among(update.n_baskets)
@@ -132,14 +147,14 @@ class Watch:
             n_held = old.results().n_rows if creeping else 0
             old.release()
         budget = Budget.of(self._memory_limit)
-        options = self._options | {"memory_limit": budget}
+        options = self._options | self._selected.mining_options(update.vocabulary) | {"memory_limit": budget}
         if old is not None and creeping:
             mined = mine_with_margin(baskets, self.kind, min_count, old.min_count, n_held, options)
         try:
             mined = mined or mine_exactly(baskets, self.kind, min_count, options)
         except TooManyResultsError:
             raise self._too_many() from None
-        self._tracker = Tracker(mined, min_count, budget, None if old is None else old.work_per_change)
+        self._tracker = Tracker(mined, self._selected, min_count, budget, None if old is None else old.work_per_change)
         self._now = _Moment(update.vocabulary, update.n_baskets, min_count)
         return self._tracker
 
@@ -148,7 +163,7 @@ class Watch:
         limit = "" if self._max_results == MAX_COUNT else f"max_results ({self._max_results:,}) allows, or than "
         return TooManyResultsError(
             f"There are more itemsets than {limit}fit in memory, which memory_limit bounds. "
-            "Try a higher threshold, or kind 'closed' or 'maximal'."
+            "Try a higher threshold, kind 'closed' or 'maximal', or a max_len."
         )
 
     def _compare(self, reported: Rows, tracker: Tracker) -> tuple[Rows, Rows]:
