@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import venv
+from contextlib import suppress
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent
@@ -19,19 +20,30 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 
 
 def python(*arguments: object, folder: Path | None = PROJECT) -> None:
-    if status := subprocess.call([PYTHON, *map(str, arguments)], cwd=folder):
-        sys.exit(status)
+    with subprocess.Popen([PYTHON, *map(str, arguments)], cwd=folder) as child:
+        while child.returncode is None:
+            # Ctrl-C reaches the child too, which then ends in its own way.
+            with suppress(KeyboardInterrupt):
+                child.wait()
+    if child.returncode:
+        sys.exit(child.returncode if child.returncode > 0 else 128 - child.returncode)
+
+
+def is_of_this_python() -> bool:
+    """An environment that an older Python made cannot take the project."""
+    settings = ENVIRONMENT / "pyvenv.cfg"
+    return PYTHON.exists() and f"version = {sys.version_info.major}.{sys.version_info.minor}." in settings.read_text()
 
 
 def install(*extras: str) -> None:
     """Install the project with these extras, unless that was done since pyproject.toml last changed."""
     wanted = f"{PROJECT}[{','.join(extras)}]" if extras else str(PROJECT)
     stamp = ENVIRONMENT / hashlib.sha256(wanted.encode() + (PROJECT / "pyproject.toml").read_bytes()).hexdigest()
-    if stamp.exists():
+    if stamp.exists() and is_of_this_python():
         return
     print(f"Setting up {ENVIRONMENT} ...", file=sys.stderr)
-    if not PYTHON.exists():
-        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    if not is_of_this_python():
+        venv.create(ENVIRONMENT, clear=True, with_pip=True, symlinks=os.name != "nt")
     python("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", wanted)
     stamp.touch()
 

@@ -99,3 +99,57 @@ def test_the_memory_limit_bounds_the_whole_process(endless, arguments):
 )
 def test_messages_name_options_as_they_are_typed(message, expected):
     assert in_command_line_words(message) == expected
+
+
+INTERRUPTED_AT = """
+import os, signal, sys, time
+from basketry.cli import main
+
+def interrupt():
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(0.1)
+
+class Finalizer:
+    __del__ = staticmethod(interrupt)
+
+def spy(frame, event, _):
+    if event == "call" and f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}" == PLACE:
+        sys.setprofile(None)
+        ACTION()
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.setprofile(spy)
+main()
+"""
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("place", "action"),
+    [
+        ("typer.<module>", "interrupt"),
+        ("polars.series.series.<module>", "interrupt"),
+        ("llvmlite.binding.executionengine._raw_object_cache_getbuffer", "interrupt"),
+        ("numba.core.serialize._numba_unpickle", "interrupt"),
+        ("basketry.output.parquet.hand_over", "interrupt"),
+        ("basketry.output.parquet.hand_over", "Finalizer"),
+    ],
+)
+def test_ctrl_c_is_quiet_where_an_exception_would_be_lost_or_crash(tmp_path, endless, place, action):
+    program = INTERRUPTED_AT.replace("PLACE", repr(place)).replace("ACTION", action)
+    done = subprocess.run(
+        [
+            sys.executable,
+            "-c",
+            program,
+            "rules",
+            *endless[-3:],
+            "--max-len=5",
+            "--threads=1",
+            "-o",
+            tmp_path / "out.parquet",
+        ],
+        **PIPES,
+    )
+    assert (done.returncode, complaints(done.stderr)) == (130, [])
+    assert [path.name for path in tmp_path.iterdir()] == ["long.dat"]

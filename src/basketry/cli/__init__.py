@@ -1,111 +1,33 @@
-"""The command line. Each command is a module with `register(app)`, and loads the library only when it runs."""
+"""The command line. It listens for signals before it loads anything else."""
 
 import gc
 import os
-import signal
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
-
-from basketry import __version__
-from basketry.cli.messages import in_command_line_words, remark
-from basketry.errors import BasketryError
-
-# In the order of `--help`: mine, rules, inspect, report, store, watch, generate.
-COMMAND_MODULES = [
-    "mine",
-    "rules",
-    "inspect",
-    "report",
-    "store",
-    "watch",
-    "generate",
-]
-
-_FAILED = 1
-_KILLED_BY_SIGNAL = 128
-_BROKEN_PIPE = _KILLED_BY_SIGNAL + 13
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"basketry {__version__}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Exact frequent itemsets and association rules."""
-
-
-def build_app() -> typer.Typer:
-    app = typer.Typer(
-        callback=_root,
-        no_args_is_help=True,
-        add_completion=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    )
-    for name in COMMAND_MODULES:
-        import_module(f"basketry.cli.{name}").register(app)
-    return app
+from basketry.cli.signals import Signals
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line in this process, and return its exit status."""
-    try:
-        command = typer.main.get_command(build_app())
-        with command.make_context("basketry", list(arguments)) as context:
-            command.invoke(context)
-        sys.stdout.flush()
-    except typer.Exit as stop:
-        return stop.exit_code
-    except KeyboardInterrupt:
-        return _KILLED_BY_SIGNAL + signal.SIGINT
-    except BrokenPipeError:
-        return _BROKEN_PIPE
-    except typer.TyperException as mistake:
-        message = mistake.format_message()
-        # A command that needs a subcommand answers with its whole help.
-        print(message, file=sys.stderr) if message.startswith("Usage:") else remark(f"error: {message}")
-        return mistake.exit_code
-    except BasketryError as error:
-        return _fail(in_command_line_words(str(error)))
-    except MemoryError:
-        return _fail("The machine ran out of memory. Try a higher threshold, or --memory-limit.")
-    except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
-    return 0
+    from basketry.cli.app import status_of
 
-
-def _fail(message: str) -> int:
-    remark(f"error: {message}")
-    return _FAILED
-
-
-def _leave_in_order(number: int, _: object) -> NoReturn:
-    """Unwind as Ctrl-C does, so that no partial or temporary file stays behind."""
-    raise SystemExit(_KILLED_BY_SIGNAL + number)
+    return status_of(arguments)
 
 
 def main() -> NoReturn:
-    # Loading and compiling make many objects and little garbage, and nothing here needs NumPy's pool of threads.
-    gc.set_threshold(100_000)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), _leave_in_order)
-    status = run(sys.argv[1:])
+    with Signals() as signals:
+        # Loading and compiling make many objects and little garbage, and nothing here needs NumPy's pool of threads.
+        gc.set_threshold(100_000)
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        if "PYTHON_CPU_COUNT" in os.environ:
+            os.environ.setdefault("POLARS_MAX_THREADS", str(os.process_cpu_count()))
+        signals.status = run(sys.argv[1:])
     try:
         sys.stdout.flush()
     except OSError:
         # Python would try again as it exits, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()
-    sys.exit(status)
+    sys.exit(signals.status)
