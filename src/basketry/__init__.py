@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from basketry import forks  # noqa: F401  It must hear of every fork, whatever has been loaded by then.
 from basketry.errors import BasketryError, InputError, LimitError
 
 if TYPE_CHECKING:

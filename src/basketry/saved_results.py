@@ -16,6 +16,7 @@ import polars as pl
 from basketry.association.measures import MEASURES
 from basketry.association.table import Rules
 from basketry.errors import InputError
+from basketry.forks import require_polars
 from basketry.io.files import File, open_file
 from basketry.io.options import ReadOptions
 from basketry.itemsets import Itemsets
@@ -72,6 +73,7 @@ def read_rules(
 def _read[Table: ResultTable](
     kind: type[Table], path: Destination, encoding: str | None, given: dict[str, Any]
 ) -> Table:
+    require_polars()
     encoding = ReadOptions(encoding=encoding).encoding
     name = path_text(path)
     with ExitStack() as stack:

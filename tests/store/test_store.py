@@ -213,3 +213,33 @@ def test_a_store_of_format_1_opens_and_takes_changes(path):
             assert dict(labelled(baskets.rows, baskets.vocabulary)) == expected
             assert set(map(repr, LABELS)) <= set(map(repr, shop.item_counts()))
             shop.compact()
+
+
+@pytest.mark.parametrize("n_others", [0, 3, 3000])
+@pytest.mark.parametrize("in_snapshot", [False, True])
+@pytest.mark.parametrize("secret", ["private", "private" * 2000], ids=["short", "long"])
+def test_compaction_leaves_nothing_of_a_removed_label(path, n_others, in_snapshot, secret):
+    with bk.Store(path) as shop:
+        shop.add_many([["tea", f"item {number}"] for number in range(n_others)])
+        shop.add(["tea", secret])
+        if in_snapshot:
+            shop.compact()
+        shop.add(["jam"])
+        assert b"private" in path.read_bytes()
+        shop.remove(["tea", secret])
+        shop.compact()
+        assert [one for one in path.parent.iterdir() if b"private" in one.read_bytes()] == []
+        assert len(shop) == n_others + 1
+
+
+def test_compaction_blanks_the_pages_that_another_writer_freed(path):
+    with bk.Store(path) as shop:
+        shop.add_many([[f"item {number}"] for number in range(9000)])
+    with closing(sqlite3.connect(path, isolation_level=None)) as file:
+        file.execute("PRAGMA secure_delete = OFF")
+        file.execute("INSERT INTO labels VALUES (99, 0, ?)", [b"private" * 9000])
+        file.execute("DELETE FROM labels WHERE number = 99")
+    assert b"private" in path.read_bytes()
+    with bk.Store(path) as shop:
+        shop.compact()
+    assert b"private" not in path.read_bytes()

@@ -13,6 +13,7 @@ import polars as pl
 from basketry.association.redundancy import non_redundant
 from basketry.association.trie import ROOT, Trie, Walk, add_path, queue_children, rarest_first
 from basketry.baskets import Baskets
+from basketry.forks import require_polars
 from basketry.io.repeats import recoded_as_sets
 from basketry.io.sources import Source, read
 from basketry.jit import inlined, kernel
@@ -53,6 +54,7 @@ class Recommender:
     """Rules arranged for look-up. Any number of threads may use one."""
 
     def __init__(self, rules: "Rules", by: str, budget: Budget) -> None:
+        require_polars()
         budget.require(len(rules.consequents.items) * _BYTES_PER_OFFER, "to index these rules", "Filter them first.")
         self._rules = rules.with_measures() if by == "count" else rules.with_measures(by)
         # A copy, because the vocabulary of a tree goes on growing.
@@ -99,6 +101,7 @@ class Recommender:
         progress: bool | None = None,
         **options: Any,
     ) -> pl.DataFrame:
+        require_polars()
         source = Source(source, binned_like=self._vocabulary, **options)
         baskets = read(source, memory_limit=budget, threads=threads, progress=progress)
         ids = self._vocabulary.ids_of(baskets.vocabulary.labels)

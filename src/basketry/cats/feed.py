@@ -4,7 +4,6 @@ Changes queue up as they are committed, and the subscriber pulls them when it wa
 inside a change, and a watch that nobody reads costs only a bounded queue.
 """
 
-import threading
 import weakref
 from array import array
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from basketry.baskets import BasketHolder, Baskets
+from basketry.forks import Locked
 from basketry.options import Kind, options_for
 from basketry.rows import Rows
 from basketry.vocabulary import Vocabulary
@@ -126,13 +126,13 @@ class Feed:
                 subscription._queue = None
 
 
-class LiveHolder(BasketHolder):
+class LiveHolder(BasketHolder, Locked):
     """Baskets that change and can be watched. Nothing changes while `lock` is held by another thread."""
 
     vocabulary: Vocabulary
 
     def __init__(self) -> None:
-        self.lock = threading.RLock()
+        super().__init__()
         self._feed = Feed()
 
     def refresh(self) -> None:

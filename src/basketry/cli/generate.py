@@ -1,6 +1,5 @@
 """`basketry generate`."""
 
-import os
 from contextlib import closing
 from typing import Annotated
 
@@ -10,10 +9,11 @@ from typer import Option
 from basketry.cli.shared import OutputFile, Resources, add_command
 from basketry.errors import InputError
 from basketry.output.files import replacing
+from basketry.packing import plain_suffix
 from basketry.progress import Progress
 
 # Text under one of these names would later be misread.
-_OTHER_FORMATS = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".xlsx", ".arff", ".zip", ".zst", ".xz", ".bz2")
+_OTHER_FORMATS = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".xlsx", ".arff")
 
 
 def register(app: typer.Typer) -> None:
@@ -32,7 +32,7 @@ def generate(
     resources: Resources,
 ) -> None:
     """Write synthetic baskets from IBM Quest's model, a line of integers each."""
-    if (extension := os.path.splitext(output.lower().removesuffix(".gz"))[1]) in _OTHER_FORMATS:
+    if (extension := plain_suffix(output)) in _OTHER_FORMATS:
         raise InputError(f"generate writes FIMI text, not {extension}. Name the file .dat, .txt or .dat.gz.")
     from basketry.quest import Quest
 

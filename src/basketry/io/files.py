@@ -5,20 +5,19 @@ import glob
 import io
 import os
 import re
-import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
-from isal import igzip, isal_zlib
 
 from basketry.errors import InputError, LimitError
 from basketry.io.bytewise import PADDING, Bytes, count_between
 from basketry.io.options import MAX_LINE_BYTES
 from basketry.io.reading import Reading
+from basketry.io.steadiness import Original
+from basketry.packing import MAGIC_BYTES, packing_of, plain_suffix
 from basketry.resources import show_size
 
 Cut = Callable[[bytearray, int], int]
@@ -28,8 +27,6 @@ _SAMPLE_LINES = 20
 _LARGE_SAMPLE = 1 << 22
 # Text may have a stray NUL after a value. UTF-16 has one in every other byte, and binary files have control bytes.
 _BINARY = re.compile(rb"\A.?\0|\0[^\0]\0[^\0]\0|[\1-\10]")
-_GZIP_MAGIC = b"\x1f\x8b"
-_GZIP_ERRORS: Any = (igzip.BadGzipFile, isal_zlib.error, EOFError)
 _MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32"}
 _MARKS |= {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
@@ -85,7 +82,7 @@ class _Joined(io.RawIOBase):
 
 
 class File:
-    """An open file or pipe, unpacked if it is gzip. `name` is for messages.
+    """An open file or pipe, unpacked if it is compressed. `name` is for messages.
 
     A `live` pipe never waits for more than a line. `first_line` is the number of the line that `blocks` starts at.
     """
@@ -93,16 +90,20 @@ class File:
     def __init__(self, path: str, stream: Any, *, on_disk: bool, live: bool = False) -> None:
         self.path, self.name = path, "standard input" if path == "-" else path
         self.stream = self._stored = stream
-        self._stored_size = None
-        if on_disk and stat.S_ISREG((status := os.fstat(stream.fileno())).st_mode):
-            self._stored_size = status.st_size
+        self._original = Original.of(self.name, stream)
+        self._stored_size = self._original.size if on_disk and self._original else None
         self.live, self.first_line = live and self._stored_size is None, 1
-        if stream.peek(2).startswith(_GZIP_MAGIC):
-            self.stream = io.BufferedReader(igzip.IGzipFile(fileobj=stream))
+        self.packing = packing_of(stream.peek(MAGIC_BYTES))
+        if self.packing is not None:
+            self.stream = io.BufferedReader(self.packing.unpacked(stream))
+
+    def require_steady(self, *, may_grow: bool = True) -> None:
+        if self._original is not None:
+            self._original.check(may_grow=may_grow)
 
     @property
     def suffix(self) -> str:
-        return PurePath(self.path.lower().removesuffix(".gz")).suffix
+        return plain_suffix(self.path)
 
     @property
     def size(self) -> int | None:
@@ -193,6 +194,8 @@ class File:
                 filled = len(carried) + self.stream.readinto(room)
             ended = filled == len(carried) if self.live else filled < wanted
             size = filled if ended else cut(text, filled)
+            # The last line of a file that is growing may be half written.
+            self.require_steady(may_grow=not (ended and size) or text[size - 1] in b"\r\n")
             carried = text[size:filled]
             if len(carried) > MAX_LINE_BYTES:
                 raise line_too_long(self.name)
@@ -215,6 +218,19 @@ def line_too_long(name: str) -> LimitError:
 
 
 @contextmanager
+def _watched(file: File) -> Iterator[File]:
+    """A file that changed under its reader explains whatever else went wrong."""
+    try:
+        yield file
+    except Exception as error:
+        file.require_steady()
+        if file.packing is not None and file.packing.is_damage(error):
+            raise InputError(f"{file.name} is a damaged or incomplete {file.packing.name} file: {error}.") from None
+        raise
+    file.require_steady()
+
+
+@contextmanager
 def open_file(path: str, live: bool = False) -> Iterator[File]:
     """Open a path, or standard input for `-`. A failure to read it, then or later, becomes an InputError."""
     name = "standard input" if path == "-" else path
@@ -222,13 +238,12 @@ def open_file(path: str, live: bool = False) -> Iterator[File]:
         with ExitStack() as stack:
             stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
             buffered = stream if hasattr(stream, "peek") else io.BufferedReader(_Joined(b"", stream.read))
-            yield File(path, buffered, on_disk=path != "-", live=live)
+            with _watched(File(path, buffered, on_disk=path != "-", live=live)) as file:
+                yield file
     except FileNotFoundError:
         raise InputError(f"There is no file {name}.") from None
     except IsADirectoryError:
         raise InputError(f"{name} is a folder. Name its files with a pattern, such as '{name}/*.csv'.") from None
-    except _GZIP_ERRORS as error:
-        raise InputError(f"{name} is a damaged or incomplete gzip file: {error}.") from None
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
     except UnicodeError as error:

@@ -19,7 +19,6 @@ from basketry.io.separators import SEPARATORS
 from basketry.io.tables import Table
 
 _MAGIC = {b"PAR1": "parquet", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"SQLite format 3\0": "store"}
-_OTHER_PACKING = {b"BZh91AY": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
 _SUFFIXES = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".arff": "arff"}
 _SUFFIXES |= {".parquet": "parquet", ".xlsx": "xlsx"}
 _FIMI_SUFFIXES = (".dat", ".fimi", ".spmf")
@@ -33,9 +32,6 @@ _GLANCE = 1024
 def format_of(file: File, options: ReadOptions) -> str:
     """The format, by the option, the first bytes, the extension or else the text. Text is left ready to be read."""
     start = file.sample(32)
-    for magic, packing in _OTHER_PACKING.items():
-        if start.startswith(magic):
-            raise InputError(f"{file.name} is packed with {packing}. Unpack it, or pack it with gzip.")
     known = next((format for magic, format in _MAGIC.items() if start.startswith(magic)), None)
     format = _SAME_FORMAT.get(options.input_format or "", options.input_format) or known or _SUFFIXES.get(file.suffix)
     if format == "store" and file.size is None:

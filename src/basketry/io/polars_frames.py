@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from basketry.errors import InputError
+from basketry.forks import require_polars
 from basketry.io.files import File
 from basketry.io.integers import IntegerIds, Packed
 from basketry.io.keys import TEXT_KEY, KeyType
@@ -52,6 +53,7 @@ def reporting(name: str) -> Iterator[None]:
 
 def arrow_table(source: Any) -> Table:
     """A frame, a column of lists, or anything else that exports Arrow data."""
+    require_polars()
     if isinstance(source, pl.Series) or (type(source).__module__.startswith("pyarrow") and hasattr(source, "type")):
         source = pl.Series("items", source)
         if source.dtype not in _LIST_TYPES:
@@ -84,6 +86,7 @@ def _stream_table(source: Any) -> Table:
 
 
 def parquet_table(file: File, reading: Reading) -> Table:
+    require_polars()
     # An open file, because Polars would take a name for a pattern or a web address.
     source = file.whole(reading) if file.size is None else file.stream
     with reporting(file.name):
@@ -92,8 +95,12 @@ def parquet_table(file: File, reading: Reading) -> Table:
 
     def slices(names: list[str], size: int) -> Iterator[pl.DataFrame]:
         chosen = lazy.select(pl.nth([head.columns.index(name) for name in names]))
-        starts = range(0, n_rows, size)
-        return parallel_map(lambda start: chosen.slice(start, size).collect(), starts, min(reading.threads, 2))
+
+        def read(start: int) -> pl.DataFrame:
+            file.require_steady(may_grow=False)  # Polars would panic at a file that was cut.
+            return chosen.slice(start, size).collect()
+
+        return parallel_map(read, range(0, n_rows, size), min(reading.threads, 2))
 
     return PolarsTable(file.name, "Parquet", head, slices, n_rows)
 

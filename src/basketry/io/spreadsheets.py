@@ -7,6 +7,7 @@ from dataclasses import replace
 import fastexcel
 
 from basketry.errors import InputError
+from basketry.forks import require_polars
 from basketry.io.delimited import DelimitedTable
 from basketry.io.files import File
 from basketry.io.reading import Reading
@@ -19,6 +20,7 @@ _COVER_ROWS = 10
 
 
 def sheet_table(file: File, reading: Reading) -> Table:
+    require_polars()
     data, wanted = file.whole(reading), reading.options.sheet
     try:
         if zipfile.is_zipfile(io.BytesIO(data)):

@@ -4,12 +4,20 @@
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numba
+from numba.core import serialize
+from numba.core.compiler_lock import global_compiler_lock
 
+from basketry.forks import INNERMOST_LOCKS
 from basketry.jit.cache import KernelCache
 from basketry.jit.linking import LinkOnlyCompiler, with_wide_integers
+
+INNERMOST_LOCKS.append(global_compiler_lock)
+# A kernel calls this to return an array or a named tuple, and crashes if Ctrl-C is raised in it. Hits run no Python.
+serialize._numba_unpickle = lru_cache(None)(serialize._numba_unpickle)
 
 BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)
 

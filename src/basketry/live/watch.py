@@ -1,6 +1,5 @@
 """`Watch`: the frequent itemsets of a tree, a window or a store, now and as they change."""
 
-import threading
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from basketry.baskets import Baskets
 from basketry.cats.feed import LiveHolder, Update
 from basketry.errors import InputError, TooManyResultsError
+from basketry.forks import Locked
 from basketry.itemsets import Itemsets
 from basketry.live.mined import margin_of, mine_exactly, mine_with_margin
 from basketry.live.selecting import Selected
@@ -38,12 +38,14 @@ class _Moment(NamedTuple):
     min_count: int
 
 
-class Watch:
+class Watch(Locked):
     """Frequent itemsets that always equal mining afresh. `watch` on a tree, a window or a store makes one.
 
     Changes are worked in when an answer is asked for. A few cost only a search among the subsets of the changed
     baskets, and many are answered by mining again. Several threads may share a watch.
     """
+
+    LOCK_ORDER = 0
 
     def __init__(
         self,
@@ -60,6 +62,7 @@ class Watch:
         memory_limit: int | str | Budget | None = None,
         threads: int | None = None,
     ) -> None:
+        super().__init__()
         if (min_count is None) == (min_support is None):
             raise InputError("A watch takes exactly one of min_support and min_count; it cannot follow top_k.")
         self._threshold = Threshold(min_support, min_count)
@@ -69,7 +72,6 @@ class Watch:
         self._max_results = MAX_COUNT if max_results is None else whole_number(max_results, "max_results")
         self._options: dict[str, Any] = {"max_results": max_results, "threads": threads}
         self._memory_limit = memory_limit
-        self._lock = threading.Lock()
         self._subscription = holder.subscribe()
         self._tracker: Tracker | None = None
         self._now = self._then = _Moment(holder.vocabulary, 0, 1)
@@ -88,12 +90,12 @@ class Watch:
 
     def itemsets(self) -> Itemsets:
         """A snapshot of the itemsets of the baskets as they are now."""
-        with self._lock:
+        with self.lock:
             return Itemsets(self._catch_up().results(), *self._now, self.kind, not self._selection.is_partial)
 
     def changes(self) -> Changes:
         """What appeared and what vanished since the last call. At the first call, everything has appeared."""
-        with self._lock:
+        with self.lock:
             self._is_asked_for_changes = True
             tracker = self._catch_up()
             if self._reported is None:

@@ -3,17 +3,18 @@
 import glob
 import os
 import secrets
-import shutil
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from errno import EACCES, EDQUOT, EFBIG, EISDIR, ENOENT, ENOSPC
 from pathlib import Path
 from typing import BinaryIO
 
 from basketry.errors import BasketryError, InputError, LimitError
-from basketry.output.formats import Destination, is_compressed, path_text
+from basketry.output.access import inherit_access
+from basketry.output.formats import Destination, path_text
+from basketry.packing import packing_for
 
 _DESCRIPTOR_FOLDERS = ("/dev/fd", "/proc/self/fd")
 _MOST_LINKS = 40
@@ -66,7 +67,7 @@ def _explained(error: OSError, path: str) -> BasketryError:
 
 def check_destination(destination: Destination, inputs: Iterable[str] = ()) -> None:
     """Raise if the destination cannot be written, or is one of the inputs. Those are paths, globs or `-`."""
-    path = path_text(destination)
+    packing_for(path := path_text(destination))
     try:
         target = _file_to_replace(path)
         written = _status(path) if target else None
@@ -93,14 +94,9 @@ def _in_place_of(target: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             if old:
+                inherit_access(file.fileno(), target, old)
                 # After a crash, a rename must not have put unwritten blocks in the place of good ones.
                 os.fsync(file.fileno())
-        if old:
-            with suppress(OSError, AttributeError):
-                os.chown(partial, -1, old.st_gid)
-                os.chown(partial, old.st_uid, -1)
-            with suppress(OSError):
-                shutil.copymode(target, partial)
         os.replace(partial, target)
     finally:
         partial.unlink(missing_ok=True)
@@ -125,18 +121,12 @@ def _opened(path: str) -> Iterator[BinaryIO]:
 def replacing(destination: Destination) -> Iterator[BinaryIO]:
     """A file to write bytes to. It takes the destination's place only if the block ends without an error.
 
-    `-` is standard output, and a name that ends in `.gz` is compressed.
+    `-` is standard output, and a name that ends in `.gz`, `.zst`, `.bz2` or `.xz` is compressed.
     """
-    path = path_text(destination)
+    packing = packing_for(path := path_text(destination))
     try:
-        with _opened(path) as file:
-            if is_compressed(path):
-                import gzip
-
-                with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
-                    yield packed  # type: ignore[misc]
-            else:
-                yield file
+        with _opened(path) as file, nullcontext(file) if packing is None else packing.packed(file) as target:
+            yield target
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -1,10 +1,10 @@
 """The names of the formats, and which one a destination asks for. Nothing here loads Numba or Polars."""
 
 import os
-from pathlib import PurePath
 
 from basketry.errors import InputError
 from basketry.options import one_of
+from basketry.packing import packing_for, plain_suffix
 
 Destination = str | os.PathLike[str]
 
@@ -21,17 +21,12 @@ def path_text(path: Destination) -> str:
     return os.path.expanduser(path)
 
 
-def is_compressed(path: Destination) -> bool:
-    return PurePath(path).suffix.lower() == ".gz"
-
-
 def format_of(path: Destination, format: str | None = None) -> str:
     """`format`, else the one that the extension names."""
-    path = path_text(path)
-    name = PurePath(PurePath(path).stem if is_compressed(path) else path)
-    if format is None and name.suffix.lower() not in _BY_EXTENSION:
+    packing_for(path := path_text(path))
+    if format is None and plain_suffix(path) not in _BY_EXTENSION:
         raise InputError(
             f"The name {path!r} does not say which format is meant. End it with one of "
             f"{', '.join(_BY_EXTENSION)}, or pass format=..."
         )
-    return _BY_EXTENSION[name.suffix.lower()] if format is None else one_of(format, "format", FORMATS)
+    return _BY_EXTENSION[plain_suffix(path)] if format is None else one_of(format, "format", FORMATS)

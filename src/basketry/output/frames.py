@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from basketry.errors import BasketryError, InputError
+from basketry.forks import require_polars
 from basketry.output.labels import common_type, plain, python_lists
 from basketry.output.ordering import in_label_order
 from basketry.results import ResultTable, collector_paused
@@ -74,6 +75,7 @@ def _require_room(table: ResultTable, frame: str, *, of_objects: bool) -> None:
 
 
 def to_polars(table: ResultTable) -> pl.DataFrame:
+    require_polars()
     _require_room(table, "a Polars frame", of_objects=common_type(table.vocabulary.labels) is None)
     return item_frame(table.item_columns(), table.vocabulary).hstack(number_frame(table))
 
@@ -101,6 +103,7 @@ def sort_order(table: ResultTable, by: list[str], descending: list[bool | None])
     """The positions of the rows in sorted order. Ties keep their order, and undefined measures come last."""
     if not by:
         raise InputError("sort needs the name of a column.")
+    require_polars()
     keys = pl.DataFrame({str(place): _sort_key(table, name) for place, name in enumerate(by)})
     downward = [
         name not in table.item_columns() if direction is None else direction != table.lower_is_better(name)
@@ -123,6 +126,7 @@ def evaluate(table: ResultTable, condition: Any) -> Any:
         return _aligned(table, condition)
     if not isinstance(condition, pl.Expr):
         return condition
+    require_polars()
     only_numbers = set(table.number_names()) >= set(condition.meta.root_names()) != set()
     try:
         frame = number_frame(table) if only_numbers else to_polars(table)

@@ -3,14 +3,15 @@
 import json
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from itertools import chain
-from queue import Full, Queue
+from queue import SimpleQueue
+from threading import Semaphore
 from typing import Any, BinaryIO
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from basketry.forks import require_polars
 from basketry.output.frames import label_series, list_column, number_frame
 from basketry.output.labels import as_json, common_type, require_distinct
 from basketry.output.ordering import LabelOrder, placed
@@ -81,6 +82,7 @@ class _Recorder:
 
 def write_parquet(tables: Iterable[ResultTable], file: BinaryIO, budget: Budget) -> None:
     """Polars writes on a thread of its own. The search stays on this one, where Ctrl-C arrives."""
+    require_polars()
     budget.require(_WRITER_BYTES + _FRAMES_IN_FLIGHT * MIB // 2, "to write Parquet", "CSV and JSON Lines need less.")
     frame_bytes = min(_FRAME_BYTES, (budget.available() - _WRITER_BYTES) // _FRAMES_IN_FLIGHT)
     tables = iter(tables)
@@ -88,11 +90,12 @@ def write_parquet(tables: Iterable[ResultTable], file: BinaryIO, budget: Budget)
     row_bytes = 8 * len(first.number_names())
     group_rows = 1 + frame_bytes // (row_bytes + _BYTES_PER_ITEM * int(first.values("len").max(initial=1)))
     frames, target = _Frames(first.vocabulary), _Recorder(file)
-    waiting: Queue[pl.DataFrame | None] = Queue(1)
+    waiting, room = SimpleQueue[pl.DataFrame | None](), Semaphore()
     facts: dict[str, Any] = {}
 
     def source(*_: Any) -> Iterator[pl.DataFrame]:
         while (frame := waiting.get()) is not None:
+            room.release()
             yield frame
 
     def metadata(_: Any) -> dict[str, str]:
@@ -100,22 +103,22 @@ def write_parquet(tables: Iterable[ResultTable], file: BinaryIO, budget: Budget)
             raise InterruptedError("Unfinished results get no footer, so that they cannot pass for a whole file.")
         return {FACTS_KEY: json.dumps(facts)}
 
-    def hand_over(frame: pl.DataFrame | None) -> None:
+    def hand_over(frame: pl.DataFrame) -> None:
         while not sink.done():
-            with suppress(Full):
-                return waiting.put(frame, timeout=_PATIENCE_SECONDS)
+            if room.acquire(timeout=_PATIENCE_SECONDS):
+                return waiting.put(frame)
 
     plan: Any = register_io_source(source, schema=frames.of(first.head(0)).schema)
     with ThreadPoolExecutor(1) as pool:
-        sink = pool.submit(
-            plan.sink_parquet,
-            target,
-            compression="snappy",
-            statistics=False,
-            row_group_size=group_rows,
-            metadata=metadata,
-        )
         try:
+            sink = pool.submit(
+                plan.sink_parquet,
+                target,
+                compression="snappy",
+                statistics=False,
+                row_group_size=group_rows,
+                metadata=metadata,
+            )
             for last in chain([first], tables):
                 for part in last.parts(frame_bytes, _BYTES_PER_ITEM, row_bytes):
                     hand_over(frames.of(part))
@@ -123,9 +126,8 @@ def write_parquet(tables: Iterable[ResultTable], file: BinaryIO, budget: Budget)
                     break
             facts.update(last.facts(), n_baskets=int(last.n_baskets), **{LABELS_AS_JSON: frames.kind is None})
         finally:
-            hand_over(None)
-            with suppress(Full):
-                waiting.put_nowait(None)
+            # One call into C, because Ctrl-C in Polars is raised twice, and the second could cut a longer way short.
+            waiting.put(None)
     if target.error is not None:
         raise target.error
     sink.result()

@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from basketry.errors import InputError, LimitError
+from basketry.forks import require_polars
 from basketry.output.display import show_number, text_table
 from basketry.output.files import check_destination, replacing
 from basketry.output.formats import Destination, format_of
@@ -18,6 +19,7 @@ _UNBOUNDED_WIDTH = 1 << 30
 
 def write_frame(frame: pl.DataFrame, path: Destination, format: str | None = None) -> None:
     """Write a file, whole or not at all. `-` is standard output."""
+    require_polars()
     format = format_of(path, format)
     if format in ("fimi", "spmf"):
         raise InputError(f"{format} holds only itemsets and rules. Write jsonl, csv, parquet or xlsx.")

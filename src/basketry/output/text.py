@@ -8,6 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from basketry.forks import require_polars
 from basketry.output.joining import Texts, join_lines
 from basketry.output.labels import as_json, as_json_in_csv, as_word, require_distinct
 from basketry.output.ordering import LabelOrder, placed
@@ -135,6 +136,7 @@ def write_lines(
 ) -> None:
     if len(first.item_columns()) > 1:
         # Polars spells the measures of rules, and what it takes to load counts too.
+        require_polars()
         import_module("polars")
         budget.require(_POLARS_BYTES + threads * _BYTES_PER_THREAD, "to write rules")
     lines = _Lines(format, first)

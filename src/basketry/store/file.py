@@ -1,5 +1,6 @@
 """The SQLite file of a store: its transactions, and its checksummed chunks. docs/store-format.md describes it."""
 
+import ctypes
 import os
 import sqlite3
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from basketry.errors import BasketryError, InputError, LimitError
+from basketry.forks import forked_while_busy
 from basketry.io.open_stores import OPEN_STORES
 
 FORMAT = 1
@@ -19,6 +21,8 @@ Table = Literal["labels", "snapshot", "log"]
 TABLES: tuple[Table, ...] = ("labels", "snapshot", "log")
 
 _BUSY_SECONDS = 0.005
+# SQLite shares its locks within a process, so in a forked child it takes these files for locked for good.
+_ABANDONED: set[tuple[int, int]] = set()
 _OUT_OF_SPACE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_FSYNC)
 
 
@@ -75,6 +79,11 @@ class StoreFile:
             self._connection.close()
             self._connection = None
 
+    def abandon(self) -> None:
+        """For a child forked in mid-transaction. To close the connection there would take back the parent's batch."""
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._connection))
+        _ABANDONED.add(self._identity[:2])
+
     @contextmanager
     def reading(self) -> Iterator[Head]:
         with self._transaction("DEFERRED"):
@@ -109,10 +118,13 @@ class StoreFile:
             self._run(f"DELETE FROM {table}")
         return Head(generation=head.generation + 1)
 
-    def shrink(self) -> None:
-        """Give free pages back to the system, once they are most of the file. It is an extra, so it may fail."""
-        with suppress(BasketryError), self._errors_explained():
-            if 2 * self._value("PRAGMA freelist_count") > self._value("PRAGMA page_count"):
+    def shrink(self, free_share: float) -> None:
+        """Give the free pages back to the system, if they are more than this share of the file.
+
+        We blank a page as we free it, but one from a batch that was taken back, or from release 0.1, may hold labels.
+        """
+        with self._errors_explained():
+            if self._value("PRAGMA freelist_count") > free_share * self._value("PRAGMA page_count"):
                 self._run("VACUUM")
 
     def save(self, head: Head) -> None:
@@ -131,10 +143,13 @@ class StoreFile:
         self._connection = self._connect(f"mode={mode}")
         status = self.path.stat()
         self._identity = (status.st_dev, status.st_ino, id(self))
+        if self._identity[:2] in _ABANDONED:
+            raise forked_while_busy()
         OPEN_STORES[self._identity] = self
         self._run("PRAGMA synchronous = EXTRA")
         self._run("PRAGMA fullfsync = ON")
         self._run("PRAGMA cell_size_check = ON")
+        self._run("PRAGMA secure_delete = ON")
 
     def _open(self, create: bool) -> None:
         # An ordinary connection would recover another program's journal. This one writes nothing and takes no lock.

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +13,7 @@ from basketry.baskets import Baskets
 from basketry.cats.holder import without_unused_labels
 from basketry.cats.structure import Structure
 from basketry.cats.tree import CatsTree, one_basket
-from basketry.errors import InputError
+from basketry.errors import BasketryError, InputError
 from basketry.io.weights import too_heavy, total_of
 from basketry.options import MAX_COUNT, flag
 from basketry.rows import Rows
@@ -44,7 +44,8 @@ class Store(CatsTree):
             raise InputError(f"timeout must be a number of seconds, not {timeout!r}.")
         super().__init__(threads=threads)
         self._timeout = timeout
-        self._file = StoreFile(path, create=flag(create, "create"), timeout=timeout)
+        with self.lock:
+            self._file = StoreFile(path, create=flag(create, "create"), timeout=timeout)
         # The states of the file that the vocabulary and the tree in memory stand for.
         self._labels_at: Head | None = None
         self._tree_at: Head | None = None
@@ -58,6 +59,11 @@ class Store(CatsTree):
         with self.lock:
             self._file.close()
             self._forget()
+
+    def abandon(self) -> None:
+        super().abandon()
+        if hasattr(self, "_file"):
+            self._file.abandon()
 
     def __enter__(self) -> Self:
         return self
@@ -83,8 +89,10 @@ class Store(CatsTree):
         self._change(removed=one_basket(basket))
 
     def compact(self) -> None:
-        """Fold the log into the snapshot now, and drop the labels that no basket uses. It also happens by itself."""
-        self._write(None, None, compact=True)
+        """Fold the log into the snapshot now, and leave nothing in the file of the baskets that were removed."""
+        with self.lock:
+            self._write(None, None, compact=True)
+            self._file.shrink(free_share=0)
 
     def info(self) -> dict[str, int]:
         """The numbers of baskets, distinct baskets, items and nodes, and the file's format, size and log."""
@@ -140,7 +148,8 @@ class Store(CatsTree):
                 self._file.save(head)
                 self._labels_at, self._tree_at = head, head if changes_tree else self._tree_at
             if compact:
-                self._file.shrink()
+                with suppress(BasketryError):  # The change is made, and the space is an extra.
+                    self._file.shrink(free_share=0.5)
 
     def _write_log(self, head: Head, batches: list[Rows], log_size: int) -> Head:
         head = self._file.append(head, "labels", encode_labels(self.vocabulary.labels[head.n_labels :]))
