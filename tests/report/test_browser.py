@@ -1,50 +1,16 @@
 """The report in a real browser, held to the rules' oracle."""
 
 import csv
-import shutil
 from pathlib import Path
 
 import pytest
 
-import basketry as bk
-from basketry.report.making import write_report
 from tests import rules_oracle
 from tests.output.samples import AWKWARD
+from tests.report.browsing import PHONE, click_middle, downloaded, shown_rules, wait_for_dots
 
 BASKETS = list(csv.reader((Path(__file__).parents[2] / "examples" / "baskets.csv").read_text().splitlines()))
 OPTIONS = {"min_count": 8, "min_confidence": 0.2}
-LAPTOP = {"viewport": {"width": 1366, "height": 800}}
-PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    sync_api = pytest.importorskip("playwright.sync_api")
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if program is None:
-        pytest.skip("there is no Chromium on the PATH")
-    with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture(scope="module")
-def open_report(browser, tmp_path_factory):
-    """Every report is opened offline, and must neither raise an error nor ask for anything but its own file."""
-    faults = []
-
-    def opened(baskets, device=LAPTOP, **options):
-        path = tmp_path_factory.mktemp("report") / "report.html"
-        write_report(baskets, path, **options)
-        page = browser.new_page(offline=True, **device)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("request", lambda request: request.url != path.as_uri() and faults.append(request.url))
-        page.goto(path.as_uri())
-        page.wait_for_selector("body[data-drawn]")
-        return page
-
-    yield opened
-    assert not faults
 
 
 @pytest.fixture(scope="module")
@@ -67,27 +33,6 @@ def rules():
     return {rule: (both / n, both / left, both * n / (left * right)) for rule, (both, left, right) in found.items()}
 
 
-def wait_for_dots(page, n):
-    page.locator("#scatter .trace").last.locator(f".point:nth-child({n}):last-child").wait_for()
-
-
-def shown_rules(page, selector="#rows tr"):
-    cells = "rows => rows.map(r => [0, 1].map(c => [...r.cells[c].children].map(item => item.textContent)))"
-    return [tuple(map(frozenset, row)) for row in page.locator(selector).evaluate_all(cells)]
-
-
-def downloaded(page):
-    with page.expect_download() as download:
-        page.click("#download")
-    return {(rule.antecedent, rule.consequent) for rule in bk.read_rules(download.value.path())}
-
-
-def click_middle(page, locator):
-    locator.scroll_into_view_if_needed()
-    box = locator.bounding_box()
-    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
-
-
 def test_the_summary_and_every_rule_are_there(page, rules):
     totals = [page.inner_text(f"#{name}") for name in ("n-baskets", "n-items", "mean-size", "n-rules")]
     sizes, items = sum(map(len, BASKETS)), {item for basket in BASKETS for item in basket}
@@ -100,7 +45,7 @@ def test_the_summary_and_every_rule_are_there(page, rules):
 @pytest.mark.parametrize(
     ("fields", "passes"),
     [
-        ({"search": "TOMAT pas"}, lambda left, right, *_: {"tomatoes", "pasta"} <= left | right),
+        ({"search": "TOMAT + pas"}, lambda left, right, *_: {"tomatoes", "pasta"} <= left | right),
         ({"chosen": "milk", "side": "Then"}, lambda _, right, *__: "milk" in right),
         ({"support": "2.2", "confidence": "75"}, lambda *rule: rule[2] >= 0.022 and rule[3] >= 0.75),
         ({"lift": "6.5"}, lambda *rule: rule[4] >= 6.5),
@@ -184,6 +129,26 @@ def test_awkward_labels_stay_text_and_fit_a_phone(open_report):
 
 def test_a_report_with_no_rules_says_so(open_report):
     page = open_report([["p"], ["q"]], min_count=2)
-    assert "No rule passes" in page.inner_text("#notice")
+    assert "No basket holds two items" in page.inner_text("#notice")
     assert page.locator("#items .point").count() == 2
     assert not page.is_visible("#rules")
+    assert page.locator("#items").get_by_role("button", name="in no rule", disabled=True).count() == 2
+
+
+def test_an_empty_report_shows_its_cause(open_report):
+    notice = open_report(BASKETS, PHONE, min_lift=900, **OPTIONS).inner_text("#notice")
+    assert "lift ≥ 900" in notice
+    assert "support" not in notice
+    page = open_report([], min_count=1)
+    assert "holds no baskets" in page.inner_text("#notice")
+    assert not page.is_visible("#items")
+
+
+def test_dots_that_hide_others_are_mentioned_however_few(open_report):
+    page = open_report([["a", "b"]] * 4 + [["c", "d"]] * 9 + [["d"]] * 7, min_count=2)
+    assert page.is_visible("#thinned")
+    click_middle(page, page.locator("#scatter .point").last)
+    assert "1 more rule at this spot" in page.locator("#scatter .hovertext").text_content()
+    page.fill("[name=search]", "c")
+    wait_for_dots(page, 2)
+    assert not page.is_visible("#thinned")

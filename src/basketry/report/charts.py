@@ -1,15 +1,17 @@
 """The charts, as Plotly specifications. The report and `plot()` both draw these."""
 
-import html
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from rich.cells import cell_len, set_cell_size
 
 from basketry.output.gathering import Sheet
-from basketry.output.labels import python_lists, shown
+from basketry.output.labels import python_lists
+from basketry.report.lettering import HOVER_LINE, Room, in_full
+from basketry.report.names import joiner_for
+from basketry.results import counted
 from basketry.rows import Int64s
 
 Spec = dict[str, Any]
@@ -26,33 +28,9 @@ BASE_LAYOUT: Spec = {
 }
 
 _AXIS = {"gridcolor": GRID, "zeroline": False, "fixedrange": True, "automargin": True}
-_HOVER_WIDTH = 44
+_NEXT_ITEM = "<br>+ "
 _MOST_BARS = 30
 _MOST_GRAPH_ITEMS = 45
-
-
-def chart_text(text: str, width: int = _HOVER_WIDTH) -> str:
-    """Cut to a width, and safe from Plotly's markup, its templates and a notebook's mathematics."""
-    if cell_len(text) > width:
-        text = set_cell_size(text, width - 1).rstrip() + "…"
-    return html.escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
-
-
-class Room(NamedTuple):
-    """What a label may take: so many characters on each of one or two lines."""
-
-    width: int
-    two_lines: bool = False
-
-    @property
-    def height(self) -> int:
-        return 31 if self.two_lines else 23
-
-    def fit(self, text: str) -> str:
-        space = text.rfind(" ", 1, self.width + 1) if self.two_lines and len(text) > self.width else -1
-        return "<br>".join(
-            chart_text(line, self.width) for line in ([text[:space], text[space + 1 :]] if space > 0 else [text])
-        )
 
 
 def percent(share: float) -> str:
@@ -65,8 +43,10 @@ def _axis(title: str, **options: Any) -> Spec:
     return _AXIS | {"title": {"text": title, "font": {"color": FAINT, "size": 12}, "standoff": 8}} | options
 
 
-def frequency_bars(names: Sequence[str], counts: Sequence[int], n_baskets: int, room: Room) -> Spec:
-    """Items or itemsets, the first on top."""
+def frequency_bars(itemsets: list[list[str]], counts: Sequence[int], n_baskets: int, room: Room) -> Spec:
+    """Each itemset is the names of one or more items. The first is on top."""
+    joiner = joiner_for([name for itemset in itemsets for name in itemset])
+    names = list(map(joiner.join, itemsets))
     places, shares = list(range(len(names))), [count / n_baskets for count in counts]
     bars = {
         "type": "bar",
@@ -78,12 +58,13 @@ def frequency_bars(names: Sequence[str], counts: Sequence[int], n_baskets: int, 
         "textfont": {"color": FAINT, "size": 11},
         "cliponaxis": False,
         "hovertext": [
-            f"{chart_text(name, 200)}<br>{count:,} baskets" for name, count in zip(names, counts, strict=True)
+            f"{_NEXT_ITEM.join(map(in_full, itemset))}<br>{counted(count, 'baskets')}"
+            for itemset, count in zip(itemsets, counts, strict=True)
         ],
         "hoverinfo": "text",
         "marker": {"color": ACCENT},
     }
-    ticks = {"tickvals": places, "ticktext": [room.fit(name) for name in names], "ticklabelstandoff": 6}
+    ticks = {"tickvals": places, "ticktext": room.fit(names), "ticklabelstandoff": 6}
     layout = {
         "xaxis": _axis("Share of baskets", tickformat="~%", range=[0, 1.18 * max(shares, default=1)], nticks=6),
         "yaxis": _AXIS | ticks | {"range": [max(len(names), 5) - 0.5, -0.5], "showgrid": False},
@@ -132,10 +113,8 @@ def best_rules(sheet: Sheet, scores: Any, n: int = 5000) -> list[ShownRule]:
     return rules_at(sheet, np.lexsort((-sheet.numbers["confidence"], -sheet.numbers["count"], lengths, -scores))[:n])
 
 
-def _rule_text(sheet: Sheet, rule: ShownRule) -> str:
-    antecedent, consequent = (
-        "<br>+ ".join(chart_text(shown(sheet.labels[place])) for place in side) for side in rule[1:]
-    )
+def _rule_text(sheet: Sheet, rule: ShownRule, hover_names: Sequence[str] | dict[int, str]) -> str:
+    antecedent, consequent = (_NEXT_ITEM.join(hover_names[place] for place in side) for side in rule[1:])
     support, confidence, lift = (sheet.numbers[name][rule.row] for name in ("support", "confidence", "lift"))
     numbers = f"support {percent(support)}, confidence {percent(confidence)}, lift {lift:,.2f}"
     return f"{antecedent}<br><b>→ {consequent}</b><br>{numbers}"
@@ -168,15 +147,24 @@ def _support_axis(supports: Any) -> Spec:
     return _axis("Support (log scale)", type="log", range=[float(low - margin), float(high + margin)], **labels)
 
 
-def rule_scatter(sheet: Sheet, *, with_points: bool = True) -> Spec:
-    """Support against confidence. The report's script supplies its own points, as the filters change."""
+def rules_at_each_spot(sheet: Sheet) -> Counter[tuple[float, float]]:
+    """Rules of the same support and confidence share a dot of the scatter."""
+    return Counter(zip(sheet.numbers["support"].tolist(), sheet.numbers["confidence"].tolist(), strict=True))
+
+
+def rule_scatter(sheet: Sheet, names: Sequence[str] | None = None) -> Spec:
+    """Support against confidence. Without names it has no points: the report's script supplies those that pass."""
     support, confidence, lift = (sheet.numbers[name] for name in ("support", "confidence", "lift"))
     marker = _lift_marker(lift) | {"size": 8, "opacity": 0.85, "line": {"color": "white", "width": 0.5}}
     points: Spec = {"type": "scatter", "mode": "markers", "marker": marker, "hoverinfo": "text"}
-    if with_points:
+    if names is not None:
         rows = np.argsort(lift, kind="stable")
         marker["color"] = np.log(lift[rows])
-        texts = [_rule_text(sheet, rule) for rule in rules_at(sheet, rows)]
+        hover_names, crowds, texts = HOVER_LINE.fit(names), rules_at_each_spot(sheet), []
+        for rule in rules_at(sheet, rows):
+            others = crowds[support[rule.row], confidence[rule.row]] - 1
+            note = f"<br><i>{counted(others, 'more rules')} at this spot</i>" if others else ""
+            texts.append(_rule_text(sheet, rule, hover_names) + note)
         points |= {"x": support[rows], "y": confidence[rows], "hovertext": texts}
     low, high = (float(confidence.min()), float(confidence.max())) if sheet.n_rows else (0.0, 1.0)
     margin = max(0.05 * (high - low), 0.01)
@@ -233,29 +221,30 @@ def _curves(links: list[tuple[float, float]], start: float) -> Spec:
     return {"type": "scatter", "mode": "lines", "x": xs, "y": ys, "line": line, "hoverinfo": "skip"}
 
 
-def _item_nodes(sheet: Sheet, heights: dict[int, float], x: int, room: Room) -> Spec:
-    names = [shown(sheet.labels[place]) for place in heights]
+def _item_nodes(heights: dict[int, float], x: int, names: dict[int, str], fitted: dict[int, str]) -> Spec:
     return {
         "type": "scatter",
         "mode": "markers+text",
-        "x": [x] * len(names),
+        "x": [x] * len(heights),
         "y": list(heights.values()),
         "customdata": list(heights),
-        "text": [room.fit(name) for name in names],
+        "text": [fitted[item] for item in heights],
         "textposition": "middle left" if x < 0 else "middle right",
         "cliponaxis": False,
-        "hovertext": [chart_text(name, 200) for name in names],
+        "hovertext": [in_full(names[item]) for item in heights],
         "hoverinfo": "text",
         "marker": {"color": FAINT, "size": 7 if x < 0 else 10, "symbol": "circle" if x < 0 else "triangle-right"},
     }
 
 
-def rule_graph(sheet: Sheet, rules: list[ShownRule], room: Room, reach: float = 2.0) -> Spec:
+def rule_graph(sheet: Sheet, rules: list[ShownRule], names: Sequence[str], room: Room, reach: float = 2.0) -> Spec:
     """Antecedents, rules and consequents in three columns, so that no two labels can overlap.
 
     The items stand at -1 and 1, and their labels have the room from there to `reach`.
     """
     left, middle, right = _untangled(rules)
+    drawn = {item: names[item] for item in left | right}
+    fitted, hover_names = (dict(zip(drawn, space.fit([*drawn.values()]), strict=True)) for space in (room, HOVER_LINE))
     rows = [rule.row for rule in rules]
     supports = sheet.numbers["support"][rows]
     marker = _lift_marker(sheet.numbers["lift"]) | {
@@ -270,15 +259,15 @@ def rule_graph(sheet: Sheet, rules: list[ShownRule], room: Room, reach: float = 
         "x": [0] * len(rules),
         "y": [middle[row] for row in rows],
         "customdata": rows,
-        "hovertext": [_rule_text(sheet, rule) for rule in rules],
+        "hovertext": [_rule_text(sheet, rule, hover_names) for rule in rules],
         "hoverinfo": "text",
         "marker": marker,
     }
     data = [
         _curves([(left[item], middle[rule.row]) for rule in rules for item in rule.antecedent], -1),
         _curves([(middle[rule.row], right[item]) for rule in rules for item in rule.consequent], 0),
-        _item_nodes(sheet, left, -1, room),
-        _item_nodes(sheet, right, 1, room),
+        _item_nodes(left, -1, drawn, fitted),
+        _item_nodes(right, 1, drawn, fitted),
         nodes,
     ]
     headings = {"tickvals": [-1, 0, 1], "ticktext": ["If", "Rule", "Then"], "tickfont": {"color": FAINT}}

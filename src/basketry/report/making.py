@@ -14,10 +14,10 @@ from basketry.options import Threshold, label_list, whole_number
 from basketry.output.files import check_destination, replacing
 from basketry.output.formats import Destination
 from basketry.output.gathering import gather_top
-from basketry.output.labels import shown
 from basketry.output.writing import Stream
 from basketry.progress import Progress
 from basketry.report.page import Report, render
+from basketry.report.settings import ITEM_LISTS, settings_of
 from basketry.report.summary import summarise
 from basketry.resources import MIB, Budget
 from basketry.results import ResultTable, counted
@@ -25,15 +25,6 @@ from basketry.results import ResultTable, counted
 # Files above this share of the memory are read twice and never held. Packed ones can grow a hundredfold.
 _HELD_SHARE = 1 / 200
 _PAGE_BYTES, _PAGE_BYTES_PER_RULE = 48 * MIB, 500
-_LIMITS = {
-    "min_lift": "lift ≥ {:g}",
-    "top_k": "the top {:,} by count",
-    "min_len": "{} or more items",
-    "max_len": "up to {} items",
-    "max_antecedent_len": "up to {} on the “if” side",
-    "max_consequent_len": "up to {} on the “then” side",
-}
-_ITEM_LISTS = {"antecedent": "if", "consequent": "then", "include": "with", "exclude": "leaving out"}
 
 
 def write_report(
@@ -63,7 +54,7 @@ def write_report(
     source = Source(source)
     paths = paths_of(source.data) or []
     check_destination(path, paths)
-    options |= {name: label_list(options[name], name) for name in _ITEM_LISTS if options.get(name) is not None}
+    options |= {name: label_list(options[name], name) for name in ITEM_LISTS if options.get(name) is not None}
     options["memory_limit"] = budget = Budget.of(options.get("memory_limit"))
     options["measures"] = ["antecedent_count", "consequent_count", *{rank_by} - {"count"}]
 
@@ -81,7 +72,7 @@ def write_report(
 
     budget.require(_PAGE_BYTES + _PAGE_BYTES_PER_RULE * top.n_rows, "for the report", "Lower max_rules.")
     assert isinstance(stream.model, Rules)
-    settings = _settings(stream.model, options)
+    settings = settings_of(source, summary, stream.model, stream.n_rows, options)
     page = render(Report(title or _title(paths), settings, summary, top, stream.n_rows, rank_by.replace("_", " ")))
     with replacing(path) as file:
         file.write(page.encode())
@@ -99,16 +90,3 @@ def _title(paths: list[str]) -> str:
         return "What goes together"
     more = f" and {counted(len(paths) - 1, 'more files')}" if len(paths) > 1 else ""
     return f"What goes together in {os.path.basename(paths[0])}{more}"
-
-
-def _settings(model: Rules, options: dict[str, Any]) -> list[str]:
-    least = f"in {model.min_count:,} or more baskets"
-    if options.get("min_support") is not None:
-        least = f"support ≥ {100 * options['min_support']:g}% ({least})"
-    return [
-        least,
-        f"confidence ≥ {100 * model.min_confidence:g}%",
-        *(text.format(options[name]) for name, text in _LIMITS.items() if options.get(name) is not None),
-        *(f"{text}: {', '.join(map(shown, options[name]))}" for name, text in _ITEM_LISTS.items() if options.get(name)),
-        *([f"{counted(len(options['without']), 'baskets')} left out"] if options.get("without") else []),
-    ]

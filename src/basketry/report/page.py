@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+from collections.abc import Iterable
 from html import escape
 from importlib.resources import files
 from string import Template
@@ -13,13 +14,18 @@ from plotly.offline import get_plotlyjs
 
 from basketry import __version__
 from basketry.output.gathering import Sheet
-from basketry.output.labels import as_json_in_csv, shown
+from basketry.output.labels import as_json_in_csv
 from basketry.output.terminal import printable
 from basketry.report import charts
-from basketry.report.charts import Room, ShownRule, percent
+from basketry.report.charts import ShownRule, percent
+from basketry.report.lettering import HOVER_LINE, Room
+from basketry.report.names import names_of
+from basketry.report.settings import Setting, Settings
 from basketry.report.summary import Summary
 from basketry.results import counted, highest
 
+# They run as one script, in this order.
+_SCRIPTS = ("rules", "search", "view", "keyboard", "table", "charts", "scatter", "start")
 _N_ITEM_BARS = 15
 _N_GRAPH_RULES = 20
 _N_FINDINGS = 3
@@ -32,7 +38,7 @@ class Report(NamedTuple):
     """`rules` has the counts of both sides among its numbers. It holds the top of `n_rules` by `ranked_by`."""
 
     title: str
-    settings: list[str]
+    settings: Settings
     summary: Summary
     rules: Sheet
     n_rules: int
@@ -40,25 +46,29 @@ class Report(NamedTuple):
 
 
 def render(report: Report) -> str:
-    summary, scripts = report.summary, {"plotly": get_plotlyjs(), "script": _asset("report.js")}
+    script = "\n".join(['"use strict";', *(_asset(f"script/{name}.js") for name in _SCRIPTS)])
+    summary, scripts = report.summary, {"plotly": get_plotlyjs(), "script": script}
+    names = names_of(report.rules.labels)
     in_graph = charts.graph_rules(report.rules, _N_GRAPH_RULES)
+    data = json.dumps(_data(report, names, in_graph), separators=(",", ":"), allow_nan=False)
     return Template(_asset("report.html")).substitute(
         scripts,
         script_hashes=" ".join(map(_hash_source, scripts.values())),
         style=_asset("report.css"),
         title=_text(report.title),
-        settings="".join(f"<li>{_text(setting)}</li>" for setting in report.settings),
+        settings=_listed(report.settings.listed),
         n_baskets=f"{summary.n_baskets:,}",
         n_items=f"{np.count_nonzero(summary.item_counts):,}",
         mean_size=f"{summary.mean_size:,.1f}",
         n_rules=f"{report.n_rules:,}",
         notice=_notice(report),
-        findings=_findings(report),
+        findings=_findings(report, names),
+        baskets_hidden="" if summary.n_baskets else "hidden",
         rules_hidden="" if report.n_rules else "hidden",
         graph_count=counted(len(in_graph), "rules"),
         version=__version__,
         # With no "<" in it, the data can neither end its element nor open a comment.
-        data=json.dumps(_data(report, in_graph), separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
+        data=data.replace("<", "\\u003c"),
     )
 
 
@@ -75,9 +85,18 @@ def _text(text: str) -> str:
     return escape(printable(text))
 
 
+def _items(names: Iterable[str], joiner: str) -> str:
+    """Each in a box of its own, since a name may hold any separator."""
+    return joiner.join(f'<b class="item">{_text(name)}</b>' for name in names)
+
+
+def _listed(settings: Iterable[Setting]) -> str:
+    return "".join(f"<li>{f'{_text(text)} {_items(items, " ")}'.strip()}</li>" for text, items in settings)
+
+
 def _notice(report: Report) -> str:
-    if not report.n_rules:
-        text = "No rule passes these thresholds. A lower support or confidence may find some."
+    if cause := report.settings.no_rules_because:
+        text = _text(cause.text) + (f'<ul class="settings">{_listed(cause.settings)}</ul>' if cause.settings else "")
     elif report.rules.n_rows < report.n_rules:
         text = (
             f"This report holds only the top {report.rules.n_rows:,} of the {report.n_rules:,} rules, by "
@@ -85,10 +104,10 @@ def _notice(report: Report) -> str:
         )
     else:
         return ""
-    return f'<p id="notice" class="notice">{text}</p>'
+    return f'<div id="notice" class="notice">{text}</div>'
 
 
-def _findings(report: Report) -> str:
+def _findings(report: Report, names: list[str]) -> str:
     """In words: rules that share no item, and whose lift rests on enough baskets."""
     counts, lifts = report.rules.numbers["count"], report.rules.numbers["lift"]
     cards: list[str] = []
@@ -97,12 +116,12 @@ def _findings(report: Report) -> str:
         items = rule.antecedent + rule.consequent
         if len(cards) < _N_FINDINGS and lifts[rule.row] >= _NOTABLE_LIFT and used.isdisjoint(items):
             used.update(items)
-            cards.append(_finding(report, rule))
+            cards.append(_finding(report, names, rule))
     return f'<section><h2>What stands out</h2><div class="findings">{"".join(cards)}</div></section>' if cards else ""
 
 
-def _finding(report: Report, rule: ShownRule) -> str:
-    ifs, thens = (" + ".join(f"<b>{_text(shown(report.rules.labels[at]))}</b>" for at in side) for side in rule[1:])
+def _finding(report: Report, names: list[str], rule: ShownRule) -> str:
+    ifs, thens = (_items((names[item] for item in side), " + ") for side in rule[1:])
     number = {name: values[rule.row].item() for name, values in report.rules.numbers.items()}
     usual = number["consequent_count"] / report.summary.n_baskets
     return (
@@ -113,30 +132,36 @@ def _finding(report: Report, rule: ShownRule) -> str:
     )
 
 
-def _data(report: Report, in_graph: list[ShownRule]) -> dict[str, Any]:
-    summary, rules = report.summary, report.rules
+def _item_bars(report: Report) -> dict[str, Any]:
+    """For each bar: its item's name, count, and place among the rules' labels, if it is in a rule."""
+    summary = report.summary
     top = sorted(highest(summary.item_counts, _N_ITEM_BARS).tolist(), key=lambda item: -summary.item_counts[item])
     top = [item for item in top if summary.item_counts[item]]
-    labels = [summary.vocabulary.labels[item] for item in top]
-    place_of = {label: place for place, label in enumerate(rules.labels)}
+    labels, counts = [summary.vocabulary.labels[item] for item in top], summary.item_counts[top].tolist()
+    place_of = {label: place for place, label in enumerate(report.rules.labels)}
+    return {"names": names_of(labels), "counts": counts, "items": list(map(place_of.get, labels))}
+
+
+def _data(report: Report, names: list[str], in_graph: list[ShownRule]) -> dict[str, Any]:
+    summary, rules, bars = report.summary, report.rules, _item_bars(report)
 
     def fitted(bar_labels: Room, graph_labels: Room, reach: float) -> dict[str, charts.Spec]:
-        counts = summary.item_counts[top].tolist()
-        items = charts.frequency_bars(list(map(shown, labels)), counts, summary.n_baskets, bar_labels)
-        items["data"][0]["customdata"] = list(map(place_of.get, labels))
-        return {"items": items, "graph": charts.rule_graph(rules, in_graph, graph_labels, reach)}
+        items = charts.frequency_bars([[name] for name in bars["names"]], bars["counts"], summary.n_baskets, bar_labels)
+        return {"items": items, "graph": charts.rule_graph(rules, in_graph, names, graph_labels, reach)}
 
     return {
         "baskets": summary.n_baskets,
-        "labels": list(map(shown, rules.labels)),
+        "labels": names,
+        "hoverLabels": HOVER_LINE.fit(names),
         "csvLabels": list(map(as_json_in_csv, rules.labels)),
         "sides": {
             name: {"offsets": rows.offsets.tolist(), "items": rows.items.tolist()} for name, rows in rules.items.items()
         },
         "counts": {name: rules.numbers[name].tolist() for name in ("count", "antecedent_count", "consequent_count")},
+        "bars": bars,
         "layout": charts.BASE_LAYOUT,
         "sizes": charts.size_bars(summary.sizes, "basket"),
-        "scatter": charts.rule_scatter(rules, with_points=False),
-        "wide": fitted(Room(36), Room(36), 2.1),
+        "scatter": charts.rule_scatter(rules),
+        "wide": fitted(Room(36), Room(36), 2.4),
         "narrow": fitted(Room(20, two_lines=True), Room(15, two_lines=True), 3.6),
     }

@@ -7,9 +7,11 @@ from plotly.subplots import make_subplots
 
 from basketry.options import one_of, whole_number
 from basketry.output.gathering import gather_top
-from basketry.output.labels import python_lists, shown
+from basketry.output.labels import python_lists
 from basketry.report import charts
-from basketry.results import ResultTable
+from basketry.report.lettering import Room
+from basketry.report.names import names_of
+from basketry.results import ResultTable, counted
 
 _GAP = 110
 
@@ -38,8 +40,8 @@ def plot(table: ResultTable, chart: str | None = None, *, n: int = 20, max_point
 
 def _itemset_panels(table: ResultTable, n: int) -> dict[str, tuple[str, charts.Spec]]:
     sheet = gather_top([table], n, "count")
-    names = [", ".join(map(shown, labels)) for labels in python_lists(sheet.items["items"], sheet.labels)]
-    bars = charts.frequency_bars(names, sheet.numbers["count"].tolist(), table.n_baskets, charts.Room(48))
+    itemsets = python_lists(sheet.items["items"], names_of(sheet.labels))
+    bars = charts.frequency_bars(itemsets, sheet.numbers["count"].tolist(), table.n_baskets, Room(48))
     which = f"The {n:,} most frequent of " if n < len(table) else ""
     return {
         "top": (which + table.describe(), bars),
@@ -50,10 +52,8 @@ def _itemset_panels(table: ResultTable, n: int) -> dict[str, tuple[str, charts.S
 def _rule_panels(table: ResultTable, n: int, max_points: int) -> dict[str, tuple[str, charts.Spec]]:
     sheet = gather_top([table], max_points, "lift")
     which = f"The {max_points:,} with the highest lift of " if max_points < len(table) else ""
-    return {
-        "scatter": (which + table.describe(), charts.rule_scatter(sheet)),
-        "graph": (
-            "The strongest rules, by lift",
-            charts.rule_graph(sheet, charts.graph_rules(sheet, n), charts.Room(32)),
-        ),
-    }
+    title, names = which + table.describe(), names_of(sheet.labels)
+    if n_hidden := sheet.n_rows - len(charts.rules_at_each_spot(sheet)):
+        title += f"<br><sup>Dots hide {counted(n_hidden, 'rules')} of the same support and confidence</sup>"
+    graph = charts.rule_graph(sheet, charts.graph_rules(sheet, n), names, Room(32))
+    return {"scatter": (title, charts.rule_scatter(sheet, names)), "graph": ("The strongest rules, by lift", graph)}

@@ -25,6 +25,10 @@ class Summary(NamedTuple):
     def mean_size(self) -> float:
         return float(self.item_counts.sum(dtype=float)) / max(self.n_baskets, 1)
 
+    def count_of(self, label: Label) -> int:
+        item = self.vocabulary.find(label)
+        return 0 if item is None else int(self.item_counts[item])
+
     def less(self, other: Summary) -> Summary:
         """Without some of its baskets."""
         counts = self.item_counts.copy()
