@@ -109,6 +109,9 @@ def test_a_picked_rule_is_in_sight_until_reset(shop: Any, part: str) -> None:
     click_middle(shop, shop.locator(part))
     assert in_sight(shop.locator("tr.picked"))
     assert in_sight(shop.locator("#detail"))
+    ring = shop.get_attribute("#ring", "style")
+    shop.evaluate("placeRing(view.picked)")
+    assert shop.get_attribute("#ring", "style") == ring
     shop.click("#reset")
     shop.locator("#rows td:last-child").first.click()
     assert shop.is_visible("#detail")

@@ -36,7 +36,8 @@ function tableRow(rule) {
     drawPicked();
     revealRow(row);
   };
-  row.onmouseenter = row.onfocus = () => placeRing(rule);
+  // A row also enters a resting pointer, as the page scrolls to another one.
+  row.onmousemove = row.onfocus = () => placeRing(rule);
   row.onmouseleave = row.onblur = () => placeRing(view.picked);
   return row;
 }
@@ -113,7 +114,7 @@ function revealFirstRow() {
 /** The pager, the headings and the detail float over the rows, and must not cover one that is scrolled to. */
 function measureCover() {
   listing.style.setProperty("--covered-top", `${listing.querySelector("nav").offsetHeight + table.tHead.offsetHeight}px`);
-  listing.style.setProperty("--covered-bottom", `${byId("detail").offsetHeight + 12}px`);
+  listing.style.setProperty("--covered-bottom", `${byId("detail").offsetHeight + 4}px`);
 }
 
 function revealRow(row, block = "nearest") {
