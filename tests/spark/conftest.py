@@ -5,11 +5,15 @@ from importlib.util import find_spec
 
 import pytest
 
+# PySpark says this of its own code for each Python function that it is given, though ours use Arrow and no pandas.
+_PANDAS_3 = r"ignore:PySpark does not yet fully support pandas >= 3:FutureWarning:pyspark\.sql\.pandas\.functions$"
+
 
 def pytest_collection_modifyitems(items):
     for item in items:
         if "spark" in item.fixturenames:
             item.add_marker(pytest.mark.spark)
+            item.add_marker(pytest.mark.filterwarnings(_PANDAS_3))
 
 
 def pytest_pycollect_makemodule(module_path, parent):
