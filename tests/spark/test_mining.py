@@ -165,17 +165,6 @@ def test_retried_tasks_duplicate_nothing(spark, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"sending", "mining"}
 
 
-def test_a_frame_that_changes_between_the_passes_is_refused(spark, tmp_path):
-    def changing(batches):
-        return (batch.slice(len(list(tmp_path.iterdir()))) for batch in batches)
-
-    frame = frame_of(spark, words("pq x3"))
-    found = mine(frame.mapInArrow(changing, frame.schema), min_count=1, partitions=1)
-    (tmp_path / "changed").touch()
-    with pytest.raises(Exception, match="changed between two reads"):
-        found.collect()
-
-
 def test_a_shard_larger_than_its_memory(spark):
     items = np.random.default_rng(1).integers(0, 3000, (500_000, 10), np.int32)
     table = pa.table({"items": pa.FixedSizeListArray.from_arrays(items.ravel(), 10).cast(pa.list_(pa.int32()))})

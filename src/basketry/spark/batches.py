@@ -1,7 +1,7 @@
 """Between Arrow's record batches and rows of ids, with no Python object for a basket or an itemset."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,26 @@ CELLS_PER_BATCH = 1 << 20
 _BYTES_PER_CHUNK = 32 << 20
 
 
-def chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+class Chunk(NamedTuple):
+    """Some baskets as sets of ids. An id is a place in `labels`, and holds for this chunk alone."""
+
+    labels: pa.Array
+    rows: Rows
+
+    @classmethod
+    def of(cls, batches: list[pa.RecordBatch]) -> Chunk:
+        baskets = pa.Table.from_batches(batches)
+        encoded = pc.list_flatten(baskets["items"]).combine_chunks().dictionary_encode()
+        offsets = offsets_of(pc.list_value_length(baskets["items"]).to_numpy())
+        weights = writable(baskets["weight"], np.int64) if "weight" in baskets.column_names else None
+        return cls(encoded.dictionary, as_sets(offsets, _ids(encoded.indices), len(encoded.dictionary), weights))
+
+    def holding(self, included: pa.Array | None) -> Rows:
+        """The baskets that hold all these labels. One that the chunk lacks has the id -1, which no basket holds."""
+        return self.rows.take(self.rows.holding(places_in(self.labels, included))) if included else self.rows
+
+
+def chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[Chunk]:
     """Spark's batches joined until they are worth the set-up of a pass over them."""
     held: list[pa.RecordBatch] = []
     size = 0
@@ -24,10 +43,10 @@ def chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         held.append(batch)
         size += batch.nbytes
         if size >= _BYTES_PER_CHUNK:
-            yield pa.Table.from_batches(held)
+            yield Chunk.of(held)
             held, size = [], 0
     if held:
-        yield pa.Table.from_batches(held)
+        yield Chunk.of(held)
 
 
 def writable(values: Any, dtype: type) -> Any:
@@ -35,15 +54,13 @@ def writable(values: Any, dtype: type) -> Any:
     return np.array(values.to_numpy(), dtype)
 
 
-def flat_items(baskets: pa.Table) -> pa.Array:
-    return pc.list_flatten(baskets["items"]).combine_chunks()
+def places_in(labels: pa.Array, wanted: pa.Array) -> Int32s:
+    """Where each of the `wanted` labels is among `labels`, or -1."""
+    return _ids(pc.index_in(wanted, value_set=labels))
 
 
-def rows_of(baskets: pa.Table, ids: pa.Array, n_items: int) -> Rows:
-    """The baskets as sets, given the id of each of their `flat_items`. An item whose id is null is dropped."""
-    offsets = offsets_of(pc.list_value_length(baskets["items"]).to_numpy())
-    weights = writable(baskets["weight"], np.int64) if "weight" in baskets.column_names else None
-    return as_sets(offsets, writable(ids.fill_null(-1), np.int32), n_items, weights)
+def _ids(indices: pa.Array) -> Int32s:
+    return writable(indices.fill_null(-1), np.int32)
 
 
 def labelled(rows: Rows, labels: pa.Array) -> pa.Array:

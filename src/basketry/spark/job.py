@@ -1,7 +1,7 @@
 """One call's baskets and options on the driver, and the frame of shards that they lead to."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,11 @@ from basketry.ranking import Ranking
 from basketry.resources import MIB, parse_size
 from basketry.rows import Int64s
 from basketry.scale.plan import estimated_costs, plan_shards
-from basketry.search.engine import prefix_alone
 from basketry.search.goal import Goal
 from basketry.spark.census import take_census
+from basketry.spark.checksum import input_changed
 from basketry.spark.frames import Layout, as_frame, baskets_of, item_type, subtracted
-from basketry.spark.routing import PARCELS
+from basketry.spark.routing import PARCELS, delivered
 from basketry.spark.tasks import Emit, Legend, Tasks
 
 _SHARDS_PER_CORE = 2
@@ -53,20 +53,14 @@ class Job:
         self.itemset_type = types.ArrayType(item_type(self._baskets))
         self._census = take_census(self._baskets)
         self.n_baskets, self.vocabulary = self._census.n_baskets, self._census.vocabulary()
-        included, excluded = (
-            [self.vocabulary.labels[item] for item in self.vocabulary.require(getattr(selection, option), option)]
-            for option in ("include", "exclude")
-        )
-        if included:
-            holds_all = reduce(lambda a, b: a & b, (sf.array_contains("items", sf.lit(label)) for label in included))
-            self._baskets = self._baskets.where(holds_all)
-            self._census = take_census(self._baskets)
-            self.vocabulary = self._census.vocabulary()
-        self._included, self.item_counts = self._ids_of(included), self._census.item_counts.copy()
-        self.item_counts[self._included + self._ids_of(excluded)] = 0
-
-    def _ids_of(self, labels: list[Any]) -> list[int]:
-        return [item for label in labels if (item := self.vocabulary.find(label)) is not None]
+        self._included = self.vocabulary.require(selection.include, "include")
+        excluded = self.vocabulary.require(selection.exclude, "exclude")
+        if self._included:
+            whole, self._census = self._census, take_census(self._baskets, self._census.labels.take(self._included))
+            if self._census.checksum != whole.checksum:
+                raise input_changed()
+        self.item_counts = self._census.item_counts.copy()
+        self.item_counts[self._included + excluded] = 0
 
     @property
     def highest_count(self) -> int:
@@ -98,19 +92,17 @@ class Job:
 
     def run(self, min_count: int, emit: Emit, schema: Any) -> DataFrame:
         """What `emit` makes of the trails of each shard. Nothing runs until the frame is used."""
-        ranking, goal = Ranking.of(self.item_counts, min_count), Goal.of(self.selection, min_count)
-        legend, support, counts = self.legend(min_count), self._census.n_baskets, ranking.counts
-        prefix = range(len(counts), len(legend.places))
-        parts = []
-        if prefix:
-            one_task = self.session.range(1, numPartitions=1)
-            parts.append(
-                one_task.mapInArrow(lambda _: emit(prefix_alone(prefix, support, counts, goal), legend), schema)
-            )
-        if len(counts) and goal.max_len > len(prefix):
-            groups = plan_shards(self._costs(counts), self.n_shards(min_count))
-            options = (self.resources.algorithm, self.resources.memory_limit, emit)
-            tasks = Tasks(legend, counts, groups, goal.after(len(prefix)), *options)
-            shards = self._baskets.mapInArrow(tasks.send, PARCELS).repartitionById(len(groups), "shard")
-            parts.append(shards.mapInArrow(tasks.mine, schema))
-        return reduce(lambda a, b: a.union(b), parts) if parts else self.session.createDataFrame([], schema)
+        counts, goal = Ranking.of(self.item_counts, min_count).counts, Goal.of(self.selection, min_count)
+        searches = len(counts) and goal.max_len > len(self._included)
+        tasks = Tasks(
+            legend=self.legend(min_count),
+            counts=counts,
+            support=self._census.n_baskets,
+            checksum=self._census.checksum,
+            groups=plan_shards(self._costs(counts), self.n_shards(min_count)) if searches else [],
+            goal=goal,
+            algorithm=self.resources.algorithm,
+            memory_limit=self.resources.memory_limit,
+            emit=emit,
+        )
+        return delivered(self._baskets.mapInArrow(tasks.send, PARCELS), tasks.n_shards).mapInArrow(tasks.mine, schema)

@@ -1,12 +1,15 @@
 """What travels to a shard: each basket that holds one of its items, once, in the narrowest integers that fit.
 
 The shard cuts the projections itself. Sending those would repeat a basket for each of its items in the shard.
+Each sender also gives every shard a receipt: a parcel of no rows, with the checksum of all that the sender read.
 """
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sf
 
 from basketry.jit import kernel
 from basketry.jit.machine import at
@@ -14,8 +17,13 @@ from basketry.rows import Int32s, Rows, offsets_of
 from basketry.search.roots import Occurrences
 from basketry.search.sparse import prefetch_rows
 
-PARCELS = "shard int, n_rows int, lengths binary, items binary, counts binary"
+PARCELS = "shard int, n_rows int, lengths binary, items binary, counts binary, checksum long"
 
+_SCHEMA = pa.schema(
+    dict.fromkeys(("shard", "n_rows"), pa.int32())
+    | dict.fromkeys(("lengths", "items", "counts"), pa.binary())
+    | {"checksum": pa.int64()}
+)
 _CELLS_PER_PARCEL = 1 << 20
 
 
@@ -29,21 +37,30 @@ def parcels(rows: Rows, groups: Sequence[Int32s], n_items: int, witnesses: bool)
                 yield _packed(piece, shard)
 
 
-def unpacked(batch: pa.RecordBatch) -> Iterator[tuple[int, Rows]]:
-    """Each parcel's shard and rows."""
-    for place in range(batch.num_rows):
-        shard, n_rows, lengths, items, counts = (column[place].as_py() for column in batch.columns)
+def receipts(checksum: int, n_shards: int) -> pa.RecordBatch:
+    return pa.RecordBatch.from_pylist([{"shard": shard, "checksum": checksum} for shard in range(n_shards)], _SCHEMA)
+
+
+def delivered(sent: DataFrame, n_shards: int) -> DataFrame:
+    """A partition for each shard. All get a blank receipt, because Spark may run no task where there are no rows."""
+    blank = sent.sparkSession.range(n_shards, numPartitions=1).select(sf.col("id").cast("int").alias("shard"))
+    return sent.unionByName(blank, allowMissingColumns=True).repartitionById(n_shards, "shard")
+
+
+def unpacked(batch: pa.RecordBatch) -> Iterator[Rows]:
+    """The rows of each parcel that has any."""
+    for place in np.flatnonzero(batch["n_rows"].is_valid()):
+        n_rows, lengths, items, counts = (
+            batch[name][place].as_py() for name in ("n_rows", "lengths", "items", "counts")
+        )
         offsets = offsets_of(_widened(lengths, n_rows, np.int64))
-        yield shard, Rows(offsets, _widened(items, offsets[-1], np.int32), _widened(counts, n_rows, np.int64))
+        yield Rows(offsets, _widened(items, offsets[-1], np.int32), _widened(counts, n_rows, np.int64))
 
 
 def _packed(rows: Rows, shard: int) -> pa.RecordBatch:
-    numbers = {"shard": shard, "n_rows": rows.n_rows}
     arrays: dict[str, np.ndarray] = {"lengths": rows.lengths, "items": rows.items, "counts": rows.counts}
-    return pa.record_batch(
-        {name: pa.array([number], pa.int32()) for name, number in numbers.items()}
-        | {name: pa.array([_narrowed(array)], pa.binary()) for name, array in arrays.items()}
-    )
+    parcel = {"shard": shard, "n_rows": rows.n_rows} | {name: _narrowed(array) for name, array in arrays.items()}
+    return pa.RecordBatch.from_pylist([parcel], _SCHEMA)
 
 
 def _narrowed(values: np.ndarray) -> bytes:

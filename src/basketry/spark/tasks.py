@@ -7,21 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark import TaskContext
 
-from basketry.errors import InputError
 from basketry.resources import Budget, thread_count
 from basketry.rows import Int32s, Int64s, Rows, concatenate
 from basketry.scale.cutting import cut
 from basketry.scale.plan import plan_shards
 from basketry.scale.shards import Engine, ShardedSearch, room_in
-from basketry.search.engine import search
+from basketry.search.engine import prefix_alone, search
 from basketry.search.goal import ALL, Goal
 from basketry.search.roots import Occurrences
 from basketry.search.trail import Trail
-from basketry.spark.batches import chunks, flat_items, rows_of
-from basketry.spark.routing import parcels, unpacked
+from basketry.spark.batches import chunks, places_in
+from basketry.spark.checksum import checksum_of, input_changed, wrapped
+from basketry.spark.routing import parcels, receipts, unpacked
 from basketry.spool import Scratch, Spool
 
 # Projections are cut a few at a time, so that they are still in the processor's cache when they are mined.
@@ -51,52 +50,78 @@ def task_budget(memory_limit: int | None) -> Budget:
 
 @dataclass(frozen=True)
 class Tasks:
-    """`counts` are those of the ranks that are searched. Any later ranks of the legend are in every itemset."""
+    """`counts` are those of the ranks that are searched. Any later ranks of the legend are in every itemset.
+
+    `support` is the number of baskets that hold those later ranks, and `checksum` is that of the first pass.
+    """
 
     legend: Legend
     counts: Int64s
+    support: int
+    checksum: int
     groups: list[Int32s]
     goal: Goal
     algorithm: str
     memory_limit: int | None
     emit: Emit
 
+    @property
+    def n_shards(self) -> int:
+        """With nothing to search there is still one, which checks that the input is the same."""
+        return max(len(self.groups), 1)
+
     def send(self, baskets: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        n_items = len(self.counts)
-        by_rank = self.legend.labels.take(self.legend.places[:n_items])
+        n_items, by_rank, checksum = len(self.counts), self.legend.labels.take(self.legend.places), 0
         for chunk in chunks(baskets):
-            rows = rows_of(chunk, pc.index_in(flat_items(chunk), value_set=by_rank), n_items)
-            rows = rows if rows.counts.all() else rows.take(rows.counts > 0)
-            yield from parcels(rows.sorted_within(), self.groups, n_items, self.goal.kind != ALL)
+            checksum += checksum_of(chunk)
+            if self.groups:
+                rows = chunk.holding(by_rank[n_items:]).recoded(places_in(by_rank[:n_items], chunk.labels))
+                rows = rows if rows.counts.all() else rows.take(rows.counts > 0)
+                yield from parcels(rows.sorted_within(), self.groups, n_items, self.goal.kind != ALL)
+        yield receipts(wrapped(checksum), self.n_shards)
 
     def mine(self, shard: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        prefix = range(len(self.counts), len(self.legend.places))
         with closing(self._trails(shard)) as trails:
-            yield from self.emit((trail.after(prefix) for trail in trails), self.legend)
+            yield from self.emit(trails, self.legend)
 
     def _trails(self, shard: Iterable[pa.RecordBatch]) -> Generator[Trail]:
         n_items, budget = len(self.counts), task_budget(self.memory_limit)
-        sharded = ShardedSearch(n_items, self.goal, task_threads(), budget, room_in(budget), self._engine())
+        prefix = range(n_items, len(self.legend.places))
+        goal = self.goal.after(len(prefix))
+        sharded = ShardedSearch(n_items, goal, task_threads(), budget, room_in(budget), self._engine())
         with Scratch() as scratch:
-            batches, counts, n_baskets = Spool[Rows](scratch, sharded.room), np.zeros(n_items, np.int64), 0
-            owners = np.empty(0, np.int32)
-            for index, rows in (parcel for batch in shard for parcel in unpacked(batch)):
-                batches.append(rows, rows.nbytes)
-                owners, n_baskets = self.groups[index], n_baskets + int(rows.counts.sum())
-                counts += rows.item_counts(n_items)
-            if (counts[owners] != self.counts[owners]).any():
-                raise InputError("The frame changed between two reads. Save it, or checkpoint it, and mine that.")
-            if not len(owners):
+            batches = Spool[Rows](scratch, sharded.room)
+            index, n_baskets = self._receive(shard, batches)
+            if prefix and index == 0:
+                yield from prefix_alone(prefix, self.support, self.counts, self.goal)
+            if not self.groups:
                 return
+            owners = self.groups[index]
             if batches.in_memory:
-                rows = concatenate(list(batches))
-                del batches
-                yield from _in_memory(sharded, rows, owners)
+                trails = _in_memory(sharded, concatenate(list(batches.drained())), owners)
             else:
                 # A rank whose count is given as zero owns nothing.
-                owned = np.where(np.isin(np.arange(n_items), owners), counts, 0)
                 ranks = np.arange(n_items, dtype=np.int32)
-                yield from sharded.of_batches(batches, batches.nbytes, ranks, owned, n_baskets, n_items)
+                owned = np.where(np.isin(ranks, owners), self.counts, 0)
+                trails = sharded.of_batches(batches, batches.nbytes, ranks, owned, n_baskets, n_items)
+            with closing(trails):
+                yield from (trail.after(prefix) for trail in trails)
+
+    def _receive(self, shard: Iterable[pa.RecordBatch], batches: Spool[Rows]) -> tuple[int, int]:
+        """Keep the rows, and return the shard's index and its number of baskets.
+
+        Each shard checks the whole input, because an action such as `show` runs only some of them.
+        """
+        index = n_baskets = checksum = 0
+        for batch in shard:
+            index = batch["shard"][0].as_py()
+            checksum += sum(batch["checksum"].drop_null().to_pylist())
+            for rows in unpacked(batch):
+                batches.append(rows, rows.nbytes)
+                n_baskets += int(rows.counts.sum())
+        if wrapped(checksum) != self.checksum:
+            raise input_changed()
+        return index, n_baskets
 
     def _engine(self) -> Engine:
         if self.algorithm != "cofi":
@@ -106,7 +131,7 @@ class Tasks:
         return mining.search
 
 
-def _in_memory(sharded: ShardedSearch, rows: Rows, owners: Int32s) -> Iterator[Trail]:
+def _in_memory(sharded: ShardedSearch, rows: Rows, owners: Int32s) -> Generator[Trail]:
     """No projection is larger than the rows that it is cut from, so each fits in one piece."""
     n_items, goal, threads = sharded.n_items, sharded.goal, sharded.threads
     listed, cells = Occurrences.of(rows, n_items, threads), np.zeros(n_items)
