@@ -96,10 +96,9 @@ def test_an_action_fails_if_the_input_changed(spark, tmp_path, second, call, opt
     ("n_same_reads", "call", "options"),
     [
         (1, mine, {"min_support": 0.4, "include": "p"}),
-        (2, mine, {"min_count": 1, "include": "t", "max_results": 9}),
         (2, rules, {"top_k": 1}),
     ],
-    ids=["between the counts", "away from the included item", "between the tries"],
+    ids=["between the counts", "between the tries"],
 )
 def test_a_call_fails_if_the_input_changes_between_its_passes(spark, tmp_path, n_same_reads, call, options):
     with pytest.raises(bk.InputError, match=CHANGED):

@@ -19,13 +19,15 @@ import json, sys
 from pyspark import SparkContext
 from pyspark.sql import SparkSession
 from basketry.spark import mine, mine_parquet, rules
+from basketry.spark.shares import Share
 
-address, source, output = sys.argv[1:]
+address, source, halves, output = sys.argv[1:]
 frame = SparkSession.builder.remote(address).getOrCreate().read.parquet(source)
+assert Share.of(frame.sparkSession, None).executor_cores == 2
 assert "connect" in type(frame).__module__
 itemsets = mine(frame, top_k=20, kind="closed", include=[1]).collect()
 found = rules(frame, min_count=6, partitions=2).select("antecedent", "consequent", "freq").collect()
-mine_parquet(address, [source], output, min_count=4, kind="maximal")
+mine_parquet(address, [halves], output, min_count=4, kind="maximal")
 assert SparkContext._gateway is None
 print(json.dumps([itemsets, found]))
 """
@@ -74,7 +76,9 @@ def test_a_failure_is_one_line_and_leaves_nothing(spark, source, tmp_path, capsy
 
 
 def test_over_spark_connect(spark, connect_port, source, tmp_path):
-    done = python("-c", OVER_CONNECT, f"sc://127.0.0.1:{connect_port}", source, tmp_path / "out")
+    pl.DataFrame({"items": BASKETS[::2]}).write_parquet(tmp_path / "half1.parquet")
+    pl.DataFrame({"goods": BASKETS[1::2]}).write_parquet(tmp_path / "half2.parquet")
+    done = python("-c", OVER_CONNECT, f"sc://127.0.0.1:{connect_port}", source, tmp_path / "half*", tmp_path / "out")
     assert done.returncode == 0, done.stderr
     itemsets, rules = json.loads(done.stdout)
     expected = oracle.itemsets(BASKETS, top_k=20, kind="closed", include=[1])

@@ -123,7 +123,7 @@ def test_top_k_backs_away_from_a_flood(spark):
         ({"weight": "copies"}, r"whole number .* has 1\.5\.$"),
         ({"include": ["P"]}, "Did you mean 'p'"),
         ({"without": [["q"]]}, "without holds a basket"),
-        ({"without": [[1]]}, "without has items of type bigint"),
+        ({"without": [[1]]}, "without names 1, which is not an item"),
         ({"minSupport": 0.1}, "minSupport is not an option"),
         ({"partitions": 0}, "partitions must be"),
         ({"algorithm": "feline"}, "auto, cofi"),

@@ -15,6 +15,7 @@ from basketry.search.trail import unfold
 from basketry.spark.batches import Chunk, labelled
 from basketry.spark.checksum import checksum_of
 from basketry.spark.routing import parcels, unpacked
+from basketry.spark.shares import Share
 from basketry.spark.tasks import Legend, Tasks
 from tests import oracle
 from tests.contract import KINDS, random_baskets
@@ -38,7 +39,7 @@ def test_each_itemset_comes_from_one_shard(kind, n_shards, spills, monkeypatch):
     groups = plan_shards(estimated_costs(ranking.counts, len(baskets), kind != "all"), n_shards)
     legend, goal = Legend(pa.array(range(40)), ranking.items), Goal.of(Selection(kind), 3)
     checksum = checksum_of(Chunk.of([pa.record_batch({"items": baskets})]))
-    tasks = Tasks(legend, ranking.counts, len(baskets), checksum, groups, goal, "auto", None, listed)
+    tasks = Tasks(legend, ranking.counts, len(baskets), checksum, groups, goal, "auto", Share(), listed)
     halves = [pa.record_batch({"items": baskets[half::2]}) for half in (0, 1)]
     sent = pa.Table.from_batches(parcel for half in halves for parcel in tasks.send([half]))
     found = [

@@ -27,7 +27,9 @@ from basketry.search.trail import Trail, unfold_in_batches
 from basketry.spark.batches import CELLS_PER_BATCH, as_bytes, from_bytes, labelled, writable
 from basketry.spark.job import Job
 from basketry.spark.limits import check_limit, within_limit
-from basketry.spark.tasks import Legend, task_budget, task_threads
+from basketry.spark.shaping import as_declared
+from basketry.spark.shares import Share, task_threads
+from basketry.spark.tasks import Legend
 from basketry.spark.top_k import TALLIES, tallied
 from basketry.vocabulary import Vocabulary
 
@@ -53,7 +55,7 @@ class RuleJob:
         for name in (*_MLLIB_MEASURES, "freq", *measures):
             schema.add(name, "long" if name == "freq" or name.endswith("_count") else "double")
         finish = partial(_write_rules, self._job.legend(min_count), schema.names[2:], max_results)
-        return self._split(min_count, finish, schema)
+        return as_declared(self._split(min_count, finish, schema), self._job.declared_type)
 
     def tallies(self, min_count: int) -> DataFrame:
         return self._split(min_count, _tally_rules, TALLIES)
@@ -65,7 +67,7 @@ class RuleJob:
         counted = members.groupBy("ranks").agg(sf.max("freq").alias("freq"), sf.collect_set("group").alias("groups"))
         families = counted.select("ranks", "freq", sf.explode("groups").alias("group"))
         by_rank = roles._replace(flags=roles.flags[Ranking.of(job.item_counts, min_count).items])
-        family = _Family(self._demands._replace(roles=by_rank), n_groups, job.resources.memory_limit, finish)
+        family = _Family(self._demands._replace(roles=by_rank), n_groups, job.share, finish)
 
         def split(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             yield from family.split(batches)
@@ -98,11 +100,11 @@ class _Family:
 
     demands: Demands
     n_groups: int
-    memory_limit: int | None
+    share: Share
     finish: Finish
 
     def split(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        budget, n_members = task_budget(self.memory_limit), 0
+        budget, n_members = self.share.budget(), 0
         members, own = [], []
         for batch in batches:
             members.append(rows := from_bytes(batch["ranks"], writable(batch["freq"], np.int64)))

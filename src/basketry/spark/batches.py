@@ -59,6 +59,11 @@ def places_in(labels: pa.Array, wanted: pa.Array) -> Int32s:
     return _ids(pc.index_in(wanted, value_set=labels))
 
 
+def labels_at(labels: pa.Array, places: Int32s) -> pa.Array:
+    """Null where the place is -1."""
+    return labels.take(pa.array(places, mask=places < 0))
+
+
 def _ids(indices: pa.Array) -> Int32s:
     return writable(indices.fill_null(-1), np.int32)
 

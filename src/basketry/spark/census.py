@@ -14,7 +14,7 @@ from basketry.options import MAX_COUNT
 from basketry.rows import Int64s
 from basketry.spark.batches import chunks, writable
 from basketry.spark.checksum import checksum_of, wrapped
-from basketry.spark.frames import item_type
+from basketry.spark.shaping import item_type
 from basketry.vocabulary import Vocabulary
 
 

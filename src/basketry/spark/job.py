@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from pyspark.sql import DataFrame, types
-from pyspark.sql import functions as sf
 
+from basketry.errors import InputError
 from basketry.options import Selection, one_of, whole_number
 from basketry.ranking import Ranking
 from basketry.resources import MIB, parse_size
@@ -16,8 +16,12 @@ from basketry.scale.plan import estimated_costs, plan_shards
 from basketry.search.goal import Goal
 from basketry.spark.census import take_census
 from basketry.spark.checksum import input_changed
-from basketry.spark.frames import Layout, as_frame, baskets_of, item_type, subtracted
+from basketry.spark.frames import Layout
 from basketry.spark.routing import PARCELS, delivered
+from basketry.spark.shaping import item_type
+from basketry.spark.shares import Share, parallelism
+from basketry.spark.sources import load
+from basketry.spark.subtraction import subtracted
 from basketry.spark.tasks import Emit, Legend, Tasks
 
 _SHARDS_PER_CORE = 2
@@ -45,16 +49,17 @@ class Job:
 
     def __init__(self, source: Any, layout: Layout, without: Any, selection: Selection, resources: Resources) -> None:
         self.selection, self.resources = selection, resources
-        frame = as_frame(source)
-        self.session, self._baskets = frame.sparkSession, baskets_of(frame, layout)
+        self._baskets, self.declared_type = load(source, layout.columns)
+        self.session = self._baskets.sparkSession
         if without is not None:
-            left_out = as_frame(without, self.session)
-            self._baskets = subtracted(self._baskets, baskets_of(left_out, layout.within(left_out)))
+            self._baskets = subtracted(self._baskets, without, layout)
         self.itemset_type = types.ArrayType(item_type(self._baskets))
         self._census = take_census(self._baskets)
         self.n_baskets, self.vocabulary = self._census.n_baskets, self._census.vocabulary()
         self._included = self.vocabulary.require(selection.include, "include")
         excluded = self.vocabulary.require(selection.exclude, "exclude")
+        for item in set(self._included).intersection(excluded):
+            raise InputError(f"{self.vocabulary.labels[item]!r} is in both include and exclude.")
         if self._included:
             whole, self._census = self._census, take_census(self._baskets, self._census.labels.take(self._included))
             if self._census.checksum != whole.checksum:
@@ -68,10 +73,12 @@ class Job:
         return self._census.n_baskets if self._included else int(self.item_counts.max(initial=0))
 
     @cached_property
+    def share(self) -> Share:
+        return Share.of(self.session, self.resources.memory_limit)
+
+    @cached_property
     def _cores(self) -> int:
-        """Spark splits a range among its cores. Over Spark Connect there is no other way to ask for their number."""
-        partitions = self.session.range(1 << 16).select(sf.spark_partition_id().alias("part")).agg(sf.max("part"))
-        return partitions.collect()[0][0] + 1
+        return parallelism(self.session)
 
     def n_shards(self, min_count: int) -> int:
         """The number asked for, or enough to fill the cores and to keep each shard's projections small."""
@@ -102,7 +109,7 @@ class Job:
             groups=plan_shards(self._costs(counts), self.n_shards(min_count)) if searches else [],
             goal=goal,
             algorithm=self.resources.algorithm,
-            memory_limit=self.resources.memory_limit,
+            share=self.share,
             emit=emit,
         )
         return delivered(self._baskets.mapInArrow(tasks.send, PARCELS), tasks.n_shards).mapInArrow(tasks.mine, schema)

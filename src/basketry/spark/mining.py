@@ -19,6 +19,7 @@ from basketry.spark.frames import Layout
 from basketry.spark.job import Job, Resources
 from basketry.spark.limits import checked, within_limit
 from basketry.spark.session import own_errors
+from basketry.spark.shaping import as_declared
 from basketry.spark.tasks import Legend
 from basketry.spark.top_k import least_top_count
 
@@ -51,7 +52,7 @@ def mine_with_total(df: Any, **options: Any) -> tuple[DataFrame, int]:
             min_count = 1 if selection.kind == "maximal" else least
         schema = types.StructType().add("items", job.itemset_type).add("freq", "long")
         itemsets = job.run(min_count, partial(_write_itemsets, least, call.max_results), schema)
-        return checked(itemsets, call.max_results, "itemsets"), job.n_baskets
+        return checked(as_declared(itemsets, job.declared_type), call.max_results, "itemsets"), job.n_baskets
 
 
 def rules(df: Any, items: str | None = None, **options: Any) -> DataFrame:

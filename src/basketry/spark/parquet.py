@@ -9,12 +9,12 @@ from typing import Any
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.logger import PySparkLogger
-from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sf
 
 from basketry.errors import BasketryError, InputError
 from basketry.io.options import ReadOptions
 from basketry.options import MAX_STREAMED_RESULTS
+from basketry.spark.files import ParquetFiles
 from basketry.spark.mining import mine_with_total
 from basketry.spark.session import running_session, session_for
 
@@ -39,11 +39,13 @@ def mine_parquet(master: str, sources: Sequence[str], output: str, **options: An
         if not was_running:
             cleanup.callback(session.stop)
         if options.get("without") is not None:
-            options["without"] = _read(session, options["without"])
-        itemsets, n_baskets = mine_with_total(_read(session, sources), **options)
+            options["without"] = ParquetFiles.of(session, options["without"])
+        itemsets, n_baskets = mine_with_total(ParquetFiles.of(session, sources), **options)
         cleanup.callback(itemsets.unpersist)
         support = sf.col("freq") / max(n_baskets, 1)
-        itemsets.select("items", sf.col("freq").alias("count"), support.alias("support")).write.parquet(output)
+        results = itemsets.select("items", sf.col("freq").alias("count"), support.alias("support"))
+        # Spark's default, INT96, loses the zone for other readers.
+        results.write.option("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS").parquet(output)
         return itemsets.count()
 
 
@@ -56,10 +58,6 @@ def _drop_read_options(options: dict[str, Any]) -> None:
                 f"Spark reads Parquet that has an array column (item), or a row per item (basket and item). "
                 f"It cannot follow the option {name}."
             )
-
-
-def _read(session: SparkSession, paths: str | Sequence[str]) -> DataFrame:
-    return session.read.parquet(*map(os.path.expanduser, [paths] if isinstance(paths, str) else paths))
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from pyspark.sql import SparkSession
 
 from basketry import errors
 from basketry.errors import BasketryError
+from basketry.resources import thread_count
 
 LOOPBACK_ONLY = {
     "spark.driver.bindAddress": "127.0.0.1",
@@ -43,7 +44,7 @@ def session_for(master: str | None = None, *, quiet: bool = False) -> SparkSessi
     if master is None:
         if running_session() or {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"} & os.environ.keys():
             return builder.getOrCreate()
-        master = "local[*]"
+        master = f"local[{thread_count(None)}]"
     if master.startswith("sc://"):
         return builder.remote(master).getOrCreate()
     if not has_java():

@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark import TaskContext
 
-from basketry.resources import Budget, thread_count
 from basketry.rows import Int32s, Int64s, Rows, concatenate
 from basketry.scale.cutting import cut
 from basketry.scale.plan import plan_shards
@@ -21,6 +19,7 @@ from basketry.search.trail import Trail
 from basketry.spark.batches import chunks, places_in
 from basketry.spark.checksum import checksum_of, input_changed, wrapped
 from basketry.spark.routing import parcels, receipts, unpacked
+from basketry.spark.shares import Share, task_threads
 from basketry.spool import Scratch, Spool
 
 # Projections are cut a few at a time, so that they are still in the processor's cache when they are mined.
@@ -38,16 +37,6 @@ Emit = Callable[[Iterator[Trail], Legend], Iterator[pa.RecordBatch]]
 """Turns the trails of one shard into rows of the frame that comes out."""
 
 
-def task_threads() -> int:
-    context = TaskContext.get()
-    return max(int(context.cpus()), 1) if context else 1
-
-
-def task_budget(memory_limit: int | None) -> Budget:
-    """By default, a task takes the share of its machine's free memory that it has of the cores."""
-    return Budget(memory_limit or max(Budget().limit * task_threads() // thread_count(None), 1))
-
-
 @dataclass(frozen=True)
 class Tasks:
     """`counts` are those of the ranks that are searched. Any later ranks of the legend are in every itemset.
@@ -62,7 +51,7 @@ class Tasks:
     groups: list[Int32s]
     goal: Goal
     algorithm: str
-    memory_limit: int | None
+    share: Share
     emit: Emit
 
     @property
@@ -85,7 +74,7 @@ class Tasks:
             yield from self.emit(trails, self.legend)
 
     def _trails(self, shard: Iterable[pa.RecordBatch]) -> Generator[Trail]:
-        n_items, budget = len(self.counts), task_budget(self.memory_limit)
+        n_items, budget = len(self.counts), self.share.budget()
         prefix = range(n_items, len(self.legend.places))
         goal = self.goal.after(len(prefix))
         sharded = ShardedSearch(n_items, goal, task_threads(), budget, room_in(budget), self._engine())
