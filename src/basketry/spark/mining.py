@@ -28,7 +28,7 @@ def mine(df: Any, items: str | None = None, **options: Any) -> DataFrame:
     """The frequent itemsets of a Spark frame, as a frame with MLlib's columns `items` and `freq`.
 
     `items` names the array column, if that is not "items" or the only one. For a long frame give `basket` and `item`.
-    `weight` names a column of copies. A Parquet path, a pandas, Polars or Arrow table, or a list is taken too.
+    `weight` names a column of copies. Parquet paths, a pandas, Polars or Arrow table, or a list is taken too.
 
     The thresholds, `kind`, `min_len`, `max_len`, `include`, `exclude` and `without` are those of `basketry.mine`.
         partitions: the number of shards. By default it follows the cores and the size of the data.
