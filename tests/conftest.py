@@ -15,6 +15,7 @@ settings.load_profile("seeded")
 def public_data():
     """The folder of public data sets, which belong to others and are not part of the project."""
     folder = Path(os.environ.get("BASKETRY_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not folder.is_dir():
+    if not folder.is_dir() and "BASKETRY_DATA" not in os.environ:
         pytest.skip("the public data sets are absent; set BASKETRY_DATA to their folder")
+    assert folder.is_dir(), f"BASKETRY_DATA names {folder}, which is no folder"
     return folder

@@ -9,7 +9,6 @@ import numpy as np
 
 from basketry.baskets import BasketHolder, Scan
 from basketry.corpus import Corpus
-from basketry.errors import InputError
 from basketry.options import Algorithm, Selection, one_of
 from basketry.progress import Progress
 from basketry.ranking import Ranking, ranked
@@ -75,10 +74,7 @@ class Job:
             reading = {"budget": self.budget, "threads": self.threads, "progress": self.progress}
             held = cleanup.enter_context(Corpus.read(held, self._without, **reading))  # type: ignore[arg-type]
         self.vocabulary, self.n_baskets = held.vocabulary, held.n_baskets
-        self._included = self.vocabulary.require(self.selection.include, "include")
-        excluded = self.vocabulary.require(self.selection.exclude, "exclude")
-        for item in set(self._included).intersection(excluded):
-            raise InputError(f"{self.vocabulary.labels[item]!r} is in both include and exclude.")
+        self._included, excluded = self.vocabulary.require_apart(self.selection.include, self.selection.exclude)
         if self._included:
             held = cleanup.enter_context(held.holding(self._included))
         self._held = held

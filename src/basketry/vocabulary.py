@@ -133,6 +133,13 @@ class Vocabulary:
                 raise InputError(f"{option} names {label!r}, which is not an item.{self._suggestion(label)}")
         return sorted({item for item in found.values() if item is not None})
 
+    def require_apart(self, include: Iterable[Label], exclude: Iterable[Label]) -> tuple[list[int], list[int]]:
+        """The ids for these two options, which may spell one item differently."""
+        included, excluded = self.require(include, "include"), self.require(exclude, "exclude")
+        for item in set(included).intersection(excluded):
+            raise InputError(f"{self.labels[item]!r} is in both include and exclude.")
+        return included, excluded
+
     def _suggestion(self, label: Label) -> str:
         spellings = {str(known).casefold(): known for known in self.labels}
         wanted = str(label).casefold()

@@ -1,5 +1,6 @@
 """What only a process of its own can show."""
 
+import json
 import os
 import re
 import signal
@@ -153,3 +154,32 @@ def test_ctrl_c_is_quiet_where_an_exception_would_be_lost_or_crash(tmp_path, end
     )
     assert (done.returncode, complaints(done.stderr)) == (130, [])
     assert [path.name for path in tmp_path.iterdir()] == ["long.dat"]
+
+
+def new_labels(number):
+    return [f"product {number} size {size}" for size in range(4)]
+
+
+LINES_OF_NEW_LABELS = {
+    "baskets.csv": lambda number: ",".join(new_labels(number)),
+    "long.csv": lambda number: (
+        "\n".join(f"{number},{label}" for label in new_labels(number)) if number else "order,item"
+    ),
+    "baskets.jsonl": lambda number: json.dumps(new_labels(number)),
+    "baskets.dat": lambda number: " ".join(str(10**9 + 8 * number + size) for size in range(8)),
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory as Linux reports it")
+@pytest.mark.parametrize(
+    ("name", "command"), [*((name, "mine") for name in LINES_OF_NEW_LABELS), ("baskets.dat", "watch --every 9999")]
+)
+def test_too_many_labels_are_refused_within_the_limit(tmp_path, name, command):
+    line = [*command.split(), str(tmp_path / name), "--min-count=99", *["--layout=baskets"] * (name == "baskets.csv")]
+    (tmp_path / name).write_text("\n".join(map(LINES_OF_NEW_LABELS[name], range(2000))))
+    assert run(line) == 0
+    (tmp_path / name).write_text("\n".join(map(LINES_OF_NEW_LABELS[name], range(200_000))))
+    program = "import sys, basketry.cli as c; assert c.run(sys.argv[1:]); print(open('/proc/self/status').read())"
+    done = subprocess.run([sys.executable, "-c", program, *line, "--memory-limit=200MiB"], check=True, **PIPES)
+    assert "A higher --memory-limit" in done.stderr
+    assert int(re.search(r"VmHWM:\s*(\d+)", done.stdout)[1]) <= 200 * 1024

@@ -27,8 +27,8 @@ class Roles(NamedTuple):
         for side, flag in (("antecedent", ANTECEDENT), ("consequent", CONSEQUENT)):
             allowed = getattr(constraints, side)
             flags[slice(None) if allowed is None else vocabulary.require(allowed, side)] |= flag
-        flags[vocabulary.require(constraints.exclude, "exclude")] = 0
-        included = vocabulary.require(constraints.include, "include")
+        included, excluded = vocabulary.require_apart(constraints.include, constraints.exclude)
+        flags[excluded] = 0
         flags[included] |= INCLUDED
         return cls(flags, len(included))
 

@@ -1,6 +1,7 @@
 """Which reader a file goes to. The libraries of the rarer formats load only when one is met."""
 
 import re
+import sys
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,6 +18,7 @@ from basketry.io.options import ReadOptions
 from basketry.io.reading import Batch, Reading
 from basketry.io.separators import SEPARATORS
 from basketry.io.tables import Table
+from basketry.resources import MIB
 
 _MAGIC = {b"PAR1": "parquet", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"SQLite format 3\0": "store"}
 _SUFFIXES = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".arff": "arff"}
@@ -27,6 +29,7 @@ _ARFF = re.compile(rb"(\s*+%.*+)*+\s*+@relation\s", re.IGNORECASE)
 _JSON = re.compile(rb'\s*+(\[\s*+["\d\[\]{-]|\{\s*+["}])')
 _INTEGERS = re.compile(rb"[-\d\s]*+")
 _GLANCE = 1024
+_POLARS_BYTES = 100 * MIB
 
 
 def format_of(file: File, options: ReadOptions) -> str:
@@ -62,6 +65,8 @@ def format_of(file: File, options: ReadOptions) -> str:
 def open_table(file: File, format: str, reading: Reading) -> Table:
     if format == "csv":
         return DelimitedTable(file, reading.options)
+    if format in ("parquet", "xlsx") and "polars" not in sys.modules:
+        reading.budget.require(_POLARS_BYTES, f"to read {file.name}", "CSV needs less.")
     if format == "parquet":
         from basketry.io.polars_frames import parquet_table
 

@@ -39,6 +39,7 @@ _WIDE_INTEGERS = (pl.Int128, pl.UInt128)
 # What a list counts for when rows are shared out into chunks, in columns.
 _LIST_WIDTH = 16
 _FEWEST_ROWS = 1 << 14
+_BYTES_PER_CELL = 100
 
 Slices = Callable[[list[str], int], Iterable[pl.DataFrame]]
 
@@ -176,6 +177,7 @@ class PolarsTable(Table):
     def chunks(self, plan: Plan, reading: Reading) -> Iterator[Chunk]:
         width = sum(_LIST_WIDTH if self._types[column] in _LIST_TYPES else 1 for column in plan.columns)
         size, start = max(reading.rows_per_chunk(width), _FEWEST_ROWS), 0
+        reading.chunk_bytes = min(size, self.n_rows or size) * width * _BYTES_PER_CELL
         with reporting(self.name):
             for frame in self._slices([self.names[column] for column in plan.columns or [0]], size):
                 reading.progress.update("Reading", start / self.n_rows if self.n_rows else None)

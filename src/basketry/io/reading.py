@@ -22,6 +22,10 @@ _LARGEST_BLOCK = MIB
 _BLOCK_FOOTPRINT = 12
 _ROW_FOOTPRINT = 200
 _MOST_ROWS = 1 << 20
+_LABELS_BETWEEN_CHECKS = 1 << 10
+_BYTES_PER_LABEL = 40
+# For the next block, and for a table of labels that doubles, or the arrays by item that mining needs.
+_SPARE_BYTES, _SPARE_BYTES_PER_LABEL = 8 * MIB, 64
 
 
 class Batch(NamedTuple):
@@ -44,6 +48,9 @@ class Reading:
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     descriptions: list[str] = field(default_factory=list)
     label_type: LabelType = field(default_factory=lambda: LabelType(None))
+    chunk_bytes: int = 0
+    """What the next chunk of a table may take before its labels are counted."""
+    _next_check: int = _LABELS_BETWEEN_CHECKS
 
     @cached_property
     def clock(self) -> Clock:
@@ -51,12 +58,25 @@ class Reading:
 
     def id_of(self, value: Any) -> int:
         """The id of a cell's value, or -1 if it is no item."""
-        label = clean_label(value)
-        return -1 if label is None else self.vocabulary.add(self.label_type.convert(label))
+        if (label := clean_label(value)) is None:
+            return -1
+        if (item := self.vocabulary.add(self.label_type.convert(label))) >= self._next_check:
+            self.require_room_for_labels()
+        return item
+
+    def require_room_for_labels(self, n_more: int = 0) -> None:
+        """Labels stay in memory whatever the limit, so a source with too many is refused while there is still room."""
+        n_labels = len(self.vocabulary) + n_more
+        self._next_check = n_labels + _LABELS_BETWEEN_CHECKS
+        size = min(_SPARE_BYTES, self.budget.limit // 16) + self.chunk_bytes
+        size += n_labels * _SPARE_BYTES_PER_LABEL + n_more * _BYTES_PER_LABEL
+        advice = "Is a column of ids or times being read as items?"
+        self.budget.require(size, f"for the labels of over {len(self.vocabulary):,} different items", advice)
 
     def append_new(self, labels: list[Any]) -> Int32s:
         """The ids of labels that are known to be distinct and new, which spares looking each one up."""
-        start = len(self.vocabulary)
+        if (start := len(self.vocabulary)) + len(labels) > self._next_check:
+            self.require_room_for_labels(len(labels))
         self.vocabulary.labels += labels
         if "ids" in vars(self.vocabulary):
             self.vocabulary.ids.update(zip(labels, range(start, len(self.vocabulary)), strict=True))
@@ -70,7 +90,7 @@ class Reading:
 
     def rows_per_chunk(self, n_columns: int) -> int:
         """How many rows of a table to work on at a time."""
-        return max(1024, min(_MOST_ROWS, self.budget.limit // (4 * _ROW_FOOTPRINT)) * 2 // max(n_columns, 2))
+        return max(1024, min(_MOST_ROWS, self.budget.available() // (4 * _ROW_FOOTPRINT)) * 2 // max(n_columns, 2))
 
     def describe(self, description: str) -> None:
         """Note how the source was understood, for the line that says what was read."""

@@ -15,11 +15,14 @@ from basketry.io.labels import clean_label
 from basketry.io.options import Cuts, Layout
 from basketry.io.reading import Reading
 from basketry.io.texts import NULL, Lookup, TextIds, Texts
+from basketry.resources import MIB
 from basketry.rows import Int32s, Int64s, offsets_of
 
 SAMPLE_ROWS = 200
 # A column of prices or times never repeats itself, so a dictionary starts again when it has grown this large.
 _LARGE_DICTIONARY = 1 << 19
+# It does so early if its strings are long, since it holds them a second time.
+_SMALL_BYTES, _USUAL_BYTES = 4 * MIB, 256
 
 ColumnKind = Literal["flag", "list", "category"]
 
@@ -147,7 +150,7 @@ class TextDictionary:
         self.ids, self._values, self._clean = TextIds(), list[str](), clean
 
     def code(self, texts: Texts | Lookup) -> Coded:
-        if len(self._values) > _LARGE_DICTIONARY:
+        if len(self._values) > _LARGE_DICTIONARY or self.ids.nbytes > _SMALL_BYTES + _USUAL_BYTES * len(self._values):
             self.ids, self._values = TextIds(), []
         codes = self.ids.add_all(texts)
         self._values += map(self._clean, self.ids.texts(len(self._values)).decoded())

@@ -16,12 +16,13 @@ from basketry.itemsets import Itemsets
 from basketry.live.watch import Watch
 from basketry.output.labels import as_json, python_lists
 from basketry.output.ordering import in_label_order
-from basketry.resources import Budget
+from basketry.resources import MIB, Budget
 from basketry.vocabulary import Vocabulary
 
 _FEW_BASKETS = 32
 _TICK_SECONDS = 0.2
-_BASKETS_BETWEEN_MEMORY_CHECKS = 4096
+_BASKETS_BETWEEN_MEMORY_CHECKS = 512
+_BYTES_PER_LABEL, _BLOCK_BYTES = 64, 24 * MIB
 
 
 class Monitor:
@@ -77,7 +78,11 @@ class Monitor:
                 self._report()
         if self._seen - self._checked_at >= _BASKETS_BETWEEN_MEMORY_CHECKS:
             self._checked_at = self._seen
-            self._budget.require(0, "to hold the window", "Make it smaller.")
+            # The tree and the labels grow in steps, and the next step must fit too.
+            step = self._window.nbytes + _BYTES_PER_LABEL * len(self._window.vocabulary)
+            self._budget.require(
+                step + min(_BLOCK_BYTES, self._budget.limit // 8), "to hold the window", "Make it smaller."
+            )
 
     def _add(self, arrivals: Sequence[Arrival], arrived: int | None) -> None:
         times = None

@@ -32,7 +32,7 @@ class Sheet(NamedTuple):
         return Sheet(items, {name: values[positions] for name, values in self.numbers.items()}, self.labels)
 
 
-def _joined(tables: list[ResultTable], by: str | None) -> Sheet:
+def _joined(tables: list[ResultTable], by: str | None, budget: Budget | None = None) -> Sheet:
     vocabulary, columns = tables[0].vocabulary, [table.item_columns() for table in tables]
     if any(table.vocabulary is not vocabulary for table in tables):
         vocabulary = Vocabulary()
@@ -41,7 +41,7 @@ def _joined(tables: list[ResultTable], by: str | None) -> Sheet:
             sides.update({name: rows.recoded(new_ids) for name, rows in sides.items()})
     items = {name: concatenate([sides[name] for sides in columns]) for name in columns[0]}
     numbers = {name: np.concatenate([table.numbers(name) for table in tables]) for name in tables[0].number_names()}
-    ordered, labels = in_label_order(items, vocabulary)
+    ordered, labels = in_label_order(items, vocabulary, budget)
     sheet = Sheet(ordered, numbers, labels)
     if by is None:
         return sheet
@@ -59,7 +59,7 @@ def gather(tables: Iterable[ResultTable], what: str, budget: Budget) -> Sheet:
         if n_rows > MOST_ROWS:
             raise LimitError(f"There are more than the {MOST_ROWS:,} {table.NOUN} that {what} can hold. {advice}")
         budget.require(3 * size, f"to sort the {table.NOUN} for {what}", advice)
-    return _joined(held, None if held[0].ordered_by else "count")
+    return _joined(held, None if held[0].ordered_by else "count", budget)
 
 
 def gather_top(tables: Iterable[ResultTable], n: int, by: str | None = None) -> Sheet:

@@ -1,5 +1,6 @@
 """Items leave in the order of their labels, so that an itemset reads the same wherever it appears."""
 
+import sys
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -8,17 +9,20 @@ import numpy as np
 
 from basketry.jit import kernel
 from basketry.jit.machine import at, lowest_bit
+from basketry.resources import Budget
 from basketry.rows import Int32s, Int64s, Rows, sort_run
 from basketry.vocabulary import Label, Vocabulary
 
 _WORD = 64
+_FEW_LABELS, _BYTES_PER_LABEL = 1024, 170
 
 
 class LabelOrder:
     """Places, in order of label, for the items met so far. Most of a large vocabulary is never met."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
+    def __init__(self, vocabulary: Vocabulary, budget: Budget | None = None) -> None:
+        """`budget` must also have room for the labels to be spelled."""
+        self.vocabulary, self._budget = vocabulary, budget
         self.items: list[int] = []
         self.places: Int32s = np.full(len(vocabulary), -1, np.int32)
 
@@ -33,6 +37,11 @@ class LabelOrder:
             return False
         labels: list[Any] = self.vocabulary.labels
         items = self.items + new
+        if self._budget is not None and len(items) > _FEW_LABELS:
+            sizes = list(map(sys.getsizeof, map(labels.__getitem__, items)))
+            # All are joined into one text again, and the new ones are spelled and kept as well.
+            size = sum(sizes) + _BYTES_PER_LABEL * len(items) + 2 * sum(sizes[-len(new) :])
+            self._budget.require(size, f"to write {len(items):,} different items")
         comparable = set(map(type, map(labels.__getitem__, items))) in ({str}, {int})
         self.items = sorted(items, key=labels.__getitem__ if comparable else lambda item: _across_types(labels[item]))
         self.places = self.places.copy()
@@ -58,9 +67,11 @@ def placed(rows: Rows, places: Int32s, n_places: int) -> Rows:
     return out
 
 
-def in_label_order(columns: Mapping[str, Rows], vocabulary: Vocabulary) -> tuple[dict[str, Rows], list[Label]]:
+def in_label_order(
+    columns: Mapping[str, Rows], vocabulary: Vocabulary, budget: Budget | None = None
+) -> tuple[dict[str, Rows], list[Label]]:
     """The columns as ascending places, and the label at each place."""
-    order = LabelOrder(vocabulary)
+    order = LabelOrder(vocabulary, budget)
     order.meet(*columns.values())
     return {name: placed(rows, order.places, len(order.items)) for name, rows in columns.items()}, order.labels
 

@@ -33,14 +33,14 @@ _PATIENCE_SECONDS = 0.05
 class _Frames:
     """Labels of mixed or unusual types, which no Parquet column can hold, are stored as JSON text."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, budget: Budget) -> None:
         self.kind = common_type(vocabulary.labels)
-        self._order = LabelOrder(vocabulary)
+        self._order, self._budget = LabelOrder(vocabulary, budget), budget
         self._values = label_series([], self.kind or str)
 
     def of(self, table: ResultTable) -> pl.DataFrame:
         if table.vocabulary is not self._order.vocabulary:
-            self._order = LabelOrder(table.vocabulary)
+            self._order = LabelOrder(table.vocabulary, self._budget)
         columns = table.item_columns()
         if self._order.meet(*columns.values()):
             labels: list[Any] = self._order.labels
@@ -89,7 +89,7 @@ def write_parquet(tables: Iterable[ResultTable], file: BinaryIO, budget: Budget)
     first = next(tables)
     row_bytes = 8 * len(first.number_names())
     group_rows = 1 + frame_bytes // (row_bytes + _BYTES_PER_ITEM * int(first.values("len").max(initial=1)))
-    frames, target = _Frames(first.vocabulary), _Recorder(file)
+    frames, target = _Frames(first.vocabulary, budget), _Recorder(file)
     waiting, room = SimpleQueue[pl.DataFrame | None](), Semaphore()
     facts: dict[str, Any] = {}
 

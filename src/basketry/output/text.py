@@ -59,8 +59,8 @@ class _Words(NamedTuple):
 
 
 class _Speller:
-    def __init__(self, style: Style, vocabulary: Vocabulary) -> None:
-        self.order, self._style = LabelOrder(vocabulary), style
+    def __init__(self, style: Style, vocabulary: Vocabulary, budget: Budget) -> None:
+        self.order, self._style = LabelOrder(vocabulary, budget), style
         self._spelled: dict[int, str] = {}
         self._words = _Words(Texts.of([]), self.order.places)
 
@@ -79,15 +79,15 @@ class _Speller:
 class _Lines:
     """Cuts tables into jobs of bounded size, each of which any thread can turn into text."""
 
-    def __init__(self, format: str, table: ResultTable) -> None:
+    def __init__(self, format: str, table: ResultTable, budget: Budget) -> None:
         self.style = style = style_of(format, table)
-        self._speller = _Speller(style, table.vocabulary)
+        self._speller, self._budget = _Speller(style, table.vocabulary, budget), budget
         self._marks = Texts.of([mark.encode() for mark in (style.opening, style.between, style.separator)])
         self._ending_for = lru_cache(1 << 16)(partial(_ending_for_count, style.ending + "\n"))
 
     def jobs(self, table: ResultTable) -> Iterator[Callable[[], memoryview]]:
         if table.vocabulary is not self._speller.order.vocabulary:
-            self._speller = _Speller(self.style, table.vocabulary)
+            self._speller = _Speller(self.style, table.vocabulary, self._budget)
         words = self._speller.words_for(table)
         widest = int(np.diff(words.texts.offsets).max(initial=0))
         for part in table.parts(_JOB_BYTES, widest, _BYTES_PER_NUMBER * len(self.style.numbers)):
@@ -139,7 +139,7 @@ def write_lines(
         require_polars()
         import_module("polars")
         budget.require(_POLARS_BYTES + threads * _BYTES_PER_THREAD, "to write rules")
-    lines = _Lines(format, first)
+    lines = _Lines(format, first, budget)
     file.write(lines.style.heading.encode())
     for text in parallel_map(lambda job: job(), (job for table in tables for job in lines.jobs(table)), threads):
         # Under `python -u` standard output has no buffer, and may take only some of the bytes.

@@ -39,7 +39,7 @@ def write_report(
     """Write one HTML file about a source of baskets and its rules, and return a line on what it holds.
 
     The other options are those of `basketry.rules`. Of more than `max_rules` rules, the report keeps those that are
-    highest in the measure `rank_by`, and says so.
+    best in the measure `rank_by`, and says so.
     """
     if isinstance(source, ResultTable):
         raise InputError(f"A report describes baskets, and these are {source.NOUN}. Give their source, or use plot().")
@@ -47,8 +47,6 @@ def write_report(
         raise InputError(f"{name} is not an option for a report. Options for reading go to basketry.read.")
     Threshold(*map(options.get, ("min_support", "min_count", "top_k")))
     max_rules, rank_by = whole_number(max_rules, "max_rules"), rank_by if rank_by == "count" else measure_name(rank_by)
-    if rank_by == "fisher_p":
-        raise InputError("rank_by keeps the highest values, and the best fisher_p is the lowest. Try chi_squared.")
     if options.get("measures"):
         raise InputError("A report shows support, confidence and lift. For other measures, write the rules to a file.")
     source = Source(source)
@@ -72,6 +70,10 @@ def write_report(
 
     budget.require(_PAGE_BYTES + _PAGE_BYTES_PER_RULE * top.n_rows, "for the report", "Lower max_rules.")
     assert isinstance(stream.model, Rules)
+    if stream.model.n_baskets != summary.n_baskets:
+        raise InputError(
+            "The source changed between the two reads of a report. Wait until it is whole, or read a copy."
+        )
     settings = settings_of(source, summary, stream.model, stream.n_rows, options)
     page = render(Report(title or _title(paths), settings, summary, top, stream.n_rows, rank_by.replace("_", " ")))
     with replacing(path) as file:

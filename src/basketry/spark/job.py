@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from pyspark.sql import DataFrame, types
 
-from basketry.errors import InputError
 from basketry.options import Selection, one_of, whole_number
 from basketry.ranking import Ranking
 from basketry.resources import MIB, parse_size
@@ -56,10 +55,7 @@ class Job:
         self.itemset_type = types.ArrayType(item_type(self._baskets))
         self._census = take_census(self._baskets)
         self.n_baskets, self.vocabulary = self._census.n_baskets, self._census.vocabulary()
-        self._included = self.vocabulary.require(selection.include, "include")
-        excluded = self.vocabulary.require(selection.exclude, "exclude")
-        for item in set(self._included).intersection(excluded):
-            raise InputError(f"{self.vocabulary.labels[item]!r} is in both include and exclude.")
+        self._included, excluded = self.vocabulary.require_apart(selection.include, selection.exclude)
         if self._included:
             whole, self._census = self._census, take_census(self._baskets, self._census.labels.take(self._included))
             if self._census.checksum != whole.checksum:
