@@ -103,3 +103,9 @@ def test_an_emptied_holder_forgets_its_types(holder):
         holder.remove([1])
     holder.add(["1", "tea"])
     assert list(holder) == [{"1", "tea"}]
+
+
+@pytest.mark.parametrize("option", [{"progress": True}, {"threads": 1}, {"memory_limit": "1GiB"}], ids=str)
+def test_a_holder_takes_every_option_of_read(holder, option):
+    holder.add_many(pl.DataFrame({"items": [[1, 2]]}), **option)
+    assert list(holder) == [{1, 2}]

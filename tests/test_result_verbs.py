@@ -78,6 +78,7 @@ def test_top_takes_what_sort_takes(sets):
         lambda sets: sets.sort(["len", "count"], descending=[False]),
         lambda sets: sets.sort("count", descending="false"),
         lambda sets: sets.sort("count", descending=["asc"]),
+        lambda sets: sets.sort({"count": False}),
         lambda sets: sets.expand(max_length=2),
         lambda sets: sets.plot(size=2),
         lambda sets: bk.mine(BASKETS, min_count=9, progress="no"),

@@ -42,7 +42,7 @@ class Corpus:
     @classmethod
     def read(cls, source: Any, without: Any, *, budget: Budget, threads: int, progress: Progress) -> Corpus:
         """Any source, less the baskets of `without`, which is None or a source too."""
-        found = scan(source, budget=budget, threads=threads, progress=progress)
+        found = scan(source, memory_limit=budget, threads=threads, progress=progress)
         with closing(found.batches):  # type: ignore[type-var]
             whole = cls(found, budget)
         if without is None:

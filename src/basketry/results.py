@@ -5,7 +5,7 @@ import math
 import sys
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from numbers import Real
 from os import PathLike
@@ -117,6 +117,8 @@ class ResultTable(ABC):
         """
         from basketry.output.frames import sort_order
 
+        if isinstance(by, Mapping | Set):
+            raise InputError(f"by is a column or a list of columns, not {by!r:.60}. Directions go in descending.")
         names: list[Any] = list(label_list(by, "by"))
         is_list = isinstance(descending, Iterable) and not isinstance(descending, str)
         directions = label_list(descending, "descending") if is_list else [descending] * len(names)

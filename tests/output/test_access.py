@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
+import basketry as bk
 from basketry.output.files import replacing
+from basketry.store.file import StoreFile
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's access lists")
 ACCESS, DEFAULT = "system.posix_acl_access", "system.posix_acl_default"
@@ -69,3 +71,21 @@ def test_another_group_gains_nothing(old, monkeypatch, before, after):
     old.chmod(before)
     monkeypatch.setattr(os, "fchown", refuse)
     assert replaced(old) == (oct(after), None)
+
+
+@pytest.mark.parametrize("attribute", [ACCESS, DEFAULT])
+def test_the_journal_of_a_store_is_as_private_as_the_store(tmp_path, monkeypatch, attribute):
+    path, seen = tmp_path / "shop.store", []
+    with bk.Store(path) as store:
+        path.chmod(0o640)
+        allow_one_user(path if attribute == ACCESS else tmp_path, attribute)
+
+        def save(file, head, save=StoreFile.save):
+            save(file, head)
+            seen.append(access_to(tmp_path / "shop.store-journal"))
+
+        monkeypatch.setattr(StoreFile, "save", save)
+        store.add(["tea"])
+        store.compact()
+    assert seen == [access_to(path)] * 2
+    assert list(tmp_path.iterdir()) == [path]

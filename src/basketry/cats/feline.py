@@ -55,7 +55,7 @@ class Feline:
         if isinstance(source, TreeHolder):
             self._outline, self.vocabulary = source.outline()
         else:
-            source = source if isinstance(source, Scan) else scan(source, threads=threads, budget=self._budget)
+            source = source if isinstance(source, Scan) else scan(source, threads=threads, memory_limit=self._budget)
             structure = Structure(threads=threads, budget=self._budget)
             build(source, structure)
             self._outline, self.vocabulary = structure.outline(), source.vocabulary

@@ -34,7 +34,7 @@ class CatsTree(TreeHolder):
         if source is not None:
             self._structure.budget = budget = Budget.of(memory_limit)
             with Progress(progress) as bar:
-                batches = scan(source, budget=budget, threads=threads, progress=bar, **options)
+                batches = scan(source, memory_limit=budget, threads=threads, progress=bar, **options)
                 build(batches, self._structure)
             self._structure.budget = None
             self.vocabulary = Vocabulary(batches.vocabulary.labels[: len(self._structure.tree.header)])
@@ -84,7 +84,8 @@ class CatsTree(TreeHolder):
         """A whole source, read before the lock is taken. A long one is condensed in a tree of its own on the way."""
         threads = self._structure.threads
         with Progress(options.pop("progress", None)) as bar:
-            batches = scan(source, **{"like": self._labels_in_use(), "threads": threads, "progress": bar, **options})
+            options = {"like": self._labels_in_use(), "threads": threads, **options}
+            batches = scan(source, progress=bar, **options)
             rounds = _rounds(batches.batches)
             first = next(rounds)
             if (second := next(rounds, None)) is None:

@@ -19,6 +19,7 @@ from basketry.errors import InputError
 from basketry.io.sources import read, scan
 from basketry.io.times import MICROSECOND
 from basketry.options import whole_number
+from basketry.progress import Progress
 from basketry.rows import Int32s, Rows, concatenate, offsets_of
 
 Entry = tuple[int, bytes, int]
@@ -228,8 +229,9 @@ def _parts_of(source: Any, options: dict[str, Any]) -> Iterator[Baskets]:
         for first in source:
             yield read(chain([first], islice(source, _BASKETS_PER_READ)), **options)
     else:
-        batches = scan(source, **options)
-        yield from (Baskets(rows, batches.vocabulary) for rows in batches.batches)
+        with Progress(options.pop("progress", False)) as bar:
+            batches = scan(source, progress=bar, **options)
+            yield from (Baskets(rows, batches.vocabulary) for rows in batches.batches)
 
 
 def _keep_last(parts: deque[Baskets], size: int, limit: int) -> int:

@@ -68,7 +68,7 @@ def read(
 def scan(
     source: Any,
     *,
-    budget: Budget | None = None,
+    memory_limit: int | str | Budget | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
     **options: Any,
@@ -77,7 +77,8 @@ def scan(
     source = Source(source, **options)
     if (held := _held(source)) is not None:
         return Scan(held.vocabulary, held.rows.pieces(_CELLS_PER_BATCH))
-    reading = Reading(source.options, budget or Budget(), thread_count(threads), progress or Progress(False), False)
+    bar = progress or Progress(False)
+    reading = Reading(source.options, Budget.of(memory_limit), thread_count(threads), bar, wants_keys=False)
     return Scan(reading.vocabulary, _counted_rows(_batches(source, reading)))
 
 

@@ -21,7 +21,7 @@ from basketry.vocabulary import Vocabulary
 
 _FEW_BASKETS = 32
 _TICK_SECONDS = 0.2
-_BASKETS_BETWEEN_MEMORY_CHECKS = 512
+_BASKETS_BETWEEN_MEMORY_CHECKS = 4096
 _BYTES_PER_LABEL, _BLOCK_BYTES = 64, 24 * MIB
 
 
@@ -71,18 +71,21 @@ class Monitor:
         done = 0
         while done < len(block):
             due = -(-max(self._seen + 1, self._warm_up) // self._every) * self._every
-            part = block[done : done + due - self._seen]
+            part = block[done : done + min(due - self._seen, _BASKETS_BETWEEN_MEMORY_CHECKS)]
+            if self._seen + len(part) - self._checked_at >= _BASKETS_BETWEEN_MEMORY_CHECKS:
+                self._require_room()
             self._add(part, arrived)
             done, self._seen = done + len(part), self._seen + len(part)
             if self._seen == due:
                 self._report()
-        if self._seen - self._checked_at >= _BASKETS_BETWEEN_MEMORY_CHECKS:
-            self._checked_at = self._seen
-            # The tree and the labels grow in steps, and the next step must fit too.
-            step = self._window.nbytes + _BYTES_PER_LABEL * len(self._window.vocabulary)
-            self._budget.require(
-                step + min(_BLOCK_BYTES, self._budget.limit // 8), "to hold the window", "Make it smaller."
-            )
+
+    def _require_room(self) -> None:
+        """The tree and the labels grow in steps, and the next step must fit too."""
+        step = self._window.nbytes + _BYTES_PER_LABEL * len(self._window.vocabulary)
+        self._budget.require(
+            step + min(_BLOCK_BYTES, self._budget.limit // 8), "to hold the window", "Make it smaller."
+        )
+        self._checked_at = self._seen
 
     def _add(self, arrivals: Sequence[Arrival], arrived: int | None) -> None:
         times = None

@@ -11,8 +11,8 @@ from errno import EACCES, EDQUOT, EFBIG, EISDIR, ENOENT, ENOSPC
 from pathlib import Path
 from typing import BinaryIO
 
+from basketry.access import inherit_access, open_private
 from basketry.errors import BasketryError, InputError, LimitError
-from basketry.output.access import inherit_access
 from basketry.output.formats import Destination, path_text
 from basketry.packing import packing_for
 
@@ -87,10 +87,8 @@ def check_destination(destination: Destination, inputs: Iterable[str] = ()) -> N
 def _in_place_of(target: Path) -> Iterator[BinaryIO]:
     partial = target.with_name(f".basketry-{secrets.token_hex(8)}.partial")
     old = _status(str(target))
-    # The results are never open to more readers than the file that they replace.
-    permissions = 0o600 if old else 0o666
     try:
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, permissions)) as file:
+        with open(partial, "xb", opener=open_private if old else None) as file:
             yield file
             file.flush()
             if old:

@@ -60,7 +60,7 @@ def write_report(
         exclude, threads = options.get("exclude") or (), options.get("threads")
         if not _are_large_files(paths, budget):
             source = Source(read(source, memory_limit=budget, threads=threads, progress=bar))
-        summary = summarise(source, exclude, budget=budget, threads=threads, progress=bar)
+        summary = summarise(source, exclude, memory_limit=budget, threads=threads, progress=bar)
         if options.get("without") is not None:
             options["without"] = read(options["without"], memory_limit=budget, like=summary.vocabulary)
             summary = summary.less(summarise(options["without"], exclude))

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from basketry.access import has_access_list, inherit_access, open_private
 from basketry.errors import BasketryError, InputError, LimitError
 from basketry.forks import forked_while_busy
 from basketry.io.open_stores import OPEN_STORES
@@ -105,6 +106,7 @@ class StoreFile:
             yield data
 
     def append(self, head: Head, table: Table, chunks: Iterable[bytes]) -> Head:
+        self._guard_journal()
         number = getattr(head, table)
         for data in chunks:
             checksum = _checksum(table, head.generation, number, data=data)
@@ -114,6 +116,7 @@ class StoreFile:
 
     def cleared(self, head: Head) -> Head:
         """Empty the tables, for the next generation."""
+        self._guard_journal()
         for table in TABLES:
             self._run(f"DELETE FROM {table}")
         return Head(generation=head.generation + 1)
@@ -125,11 +128,18 @@ class StoreFile:
         """
         with self._errors_explained():
             if self._value("PRAGMA freelist_count") > free_share * self._value("PRAGMA page_count"):
+                self._guard_journal()
                 self._run("VACUUM")
 
     def save(self, head: Head) -> None:
         self._run("DELETE FROM head")
         self._run(f"INSERT INTO head VALUES ({'?, ' * len(head)}?)", *head, _checksum(*head))
+
+    def _guard_journal(self) -> None:
+        """SQLite gives its journal the file's mode but not its access list, which would open it to the file's group."""
+        if has_access_list(self.path) or has_access_list(self.path.parent):
+            with suppress(OSError), open(f"{self.path.resolve()}-journal", "xb", opener=open_private) as journal:
+                inherit_access(journal.fileno(), self.path, self.path.stat())
 
     def _connect(self, parameters: str) -> sqlite3.Connection:
         uri = f"{self.path.as_uri()}?{parameters}"

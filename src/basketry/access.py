@@ -1,4 +1,4 @@
-"""Who may use a file that takes another's place: those who could before, or fewer, and never more."""
+"""Who may use a file that holds another's data: those who may use that one, or fewer, and never more."""
 
 import os
 import stat
@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _ACCESS_LISTS = ("system.posix_acl_access", "system.nfs4_acl")
+_LIST_FOR_NEW_FILES = "system.posix_acl_default"
 _SECURITY_LABEL = "security.selinux"
 
 
@@ -13,6 +14,14 @@ def _attributes(file: Path | int) -> list[str]:
     with suppress(OSError, AttributeError):
         return os.listxattr(file)
     return []
+
+
+def has_access_list(file: Path) -> bool:
+    return not set(_attributes(file)).isdisjoint([*_ACCESS_LISTS, _LIST_FOR_NEW_FILES])
+
+
+def open_private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
 
 def inherit_access(new: int, old: Path, status: os.stat_result) -> None:
