@@ -82,15 +82,15 @@ class CatsTree(TreeHolder):
 
     def _gather(self, source: Any, options: dict[str, Any]) -> Baskets:
         """A whole source, read before the lock is taken. A long one is condensed in a tree of its own on the way."""
-        threads = self._structure.threads
+        threads, budget = self._structure.threads, Budget.of(options.pop("memory_limit", None))
         with Progress(options.pop("progress", None)) as bar:
             options = {"like": self._labels_in_use(), "threads": threads, **options}
-            batches = scan(source, progress=bar, **options)
+            batches = scan(source, memory_limit=budget, progress=bar, **options)
             rounds = _rounds(batches.batches)
             first = next(rounds)
             if (second := next(rounds, None)) is None:
                 return Baskets(first, batches.vocabulary)
-            staged = Structure(len(batches.vocabulary), threads)
+            staged = Structure(len(batches.vocabulary), threads, budget)
             staged.apply(first, second)
             del first, second
             build(Scan(batches.vocabulary, rounds), staged)
