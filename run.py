@@ -14,6 +14,7 @@ import venv
 from contextlib import suppress
 from pathlib import Path
 
+OLDEST = (3, 15)
 PROJECT = Path(__file__).resolve().parent
 ENVIRONMENT = PROJECT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -29,27 +30,26 @@ def python(*arguments: object, folder: Path | None = PROJECT) -> None:
         sys.exit(child.returncode if child.returncode > 0 else 128 - child.returncode)
 
 
-def is_of_this_python() -> bool:
+def is_usable() -> bool:
     """An environment that an older Python made cannot take the project."""
-    settings = ENVIRONMENT / "pyvenv.cfg"
-    return PYTHON.exists() and f"version = {sys.version_info.major}.{sys.version_info.minor}." in settings.read_text()
+    return PYTHON.exists() and not subprocess.call([PYTHON, "-c", f"import sys; sys.exit(sys.version_info < {OLDEST})"])
 
 
 def install(*extras: str) -> None:
     """Install the project with these extras, unless that was done since pyproject.toml last changed."""
     wanted = f"{PROJECT}[{','.join(extras)}]" if extras else str(PROJECT)
     stamp = ENVIRONMENT / hashlib.sha256(wanted.encode() + (PROJECT / "pyproject.toml").read_bytes()).hexdigest()
-    if stamp.exists() and is_of_this_python():
+    if stamp.exists():
         return
     print(f"Setting up {ENVIRONMENT} ...", file=sys.stderr)
-    if not is_of_this_python():
+    if not is_usable():
         venv.create(ENVIRONMENT, clear=True, with_pip=True, symlinks=os.name != "nt")
     python("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", wanted)
     stamp.touch()
 
 
 def main(command: str = "--help", *arguments: str) -> None:
-    if sys.version_info < (3, 15):  # noqa: UP036
+    if sys.version_info < OLDEST:
         sys.exit("basketry needs Python 3.15 or later.")
     if command == "test":
         install("test", "spark")
