@@ -38,8 +38,8 @@ class Vocabulary:
     def __init__(self, labels: Iterable[Label] = ()) -> None:
         """`labels` must be distinct."""
         self.labels: list[Label] = list(labels)
-        self._bins, self._spelled = Bins(), dict[str, int]()
-        self._n_binned = self._n_spelled = 0
+        self._types, self._bins, self._spelled = set[type](), Bins(), dict[str, int]()
+        self._n_surveyed = self._n_spelled = 0
 
     def __getstate__(self) -> dict[str, list[Label]]:
         return {"labels": self.labels}
@@ -89,15 +89,16 @@ class Vocabulary:
 
         An amount becomes the bin that holds it, so only bins can come twice.
         """
-        ids = self.ids
-        if not ids or not (strangers := [label for label in labels if label not in ids]):
+        ids, bins = self.ids, self.bins()
+        if not ids or (not bins and len(self._types) == 1 and self._types.issuperset(map(type, labels))):
             return labels
+        strangers = (label for label in labels if label not in ids)
         if twins := {label: self.labels[item] for label in strangers if (item := self.find(label)) is not None}:
             labels = [twins.get(label, label) for label in labels]
             twice, n_spellings = Counter(labels).most_common(1)[0]
             if n_spellings > 1:
                 raise InputError(f"These baskets spell the item {twice!r:.60} in two ways, as a number and text do.")
-        if bins := self.bins():
+        if bins:
             return [bins.holding(label) if isinstance(label, str) and label not in ids else label for label in labels]
         return labels
 
@@ -107,16 +108,17 @@ class Vocabulary:
         return np.fromiter((ids.get(label, -1) for label in self.translate(labels)), np.int32, len(labels))
 
     def bins(self) -> Bins:
-        """The bins that these labels name."""
-        bins, size = self._bins, len(self.labels)
-        for label in self.labels[self._n_binned : size]:
-            if isinstance(label, str) and label.endswith(")"):
-                bins.note(label)
-        self._n_binned = size
-        return bins
+        """The bins that these labels name. It surveys only those that came since the last call."""
+        if fresh := self.labels[(start := self._n_surveyed) :]:
+            self._types.update(map(type, fresh))
+            for label in fresh:
+                if isinstance(label, str) and label.endswith(")"):
+                    self._bins.note(label)
+            self._n_surveyed = start + len(fresh)
+        return self._bins
 
     def _by_spelling(self) -> dict[str, int]:
-        """The items that are not text. Like `bins`, it looks only at the labels that came since the last call."""
+        """The items that are not text, brought up to date as `bins` is."""
         spelled, size = self._spelled, len(self.labels)
         for item, label in enumerate(self.labels[self._n_spelled : size], self._n_spelled):
             if not isinstance(label, str):

@@ -140,7 +140,8 @@ class TreeHolder(LiveHolder):
         if (labels := clean_basket(basket)) is None:
             return None
         self._tidy()
-        return self._ids_of(list(dict.fromkeys(self.vocabulary.translate(labels))))
+        known_as = self.vocabulary.translate(labels)
+        return self._ids_of(labels if known_as is labels else list(dict.fromkeys(known_as)))
 
     def _ids_of(self, labels: Sequence[Label]) -> array[int]:
         """New labels join the vocabulary."""

@@ -10,6 +10,7 @@ import numpy as np
 from basketry.errors import InputError
 from basketry.io.times import MICROSECOND, has_zone, microseconds
 
+_MOST_SECONDS = 2**62 / 1e6
 DEFAULT_MAX_AHEAD = timedelta(days=1)
 # A time with no zone that is this close to the clock's UTC is UTC, since no zone lies so near.
 _SURELY_UTC = 5 * 60 * 10**6
@@ -41,10 +42,12 @@ def stamp_of(time: Any) -> tuple[int, bool]:
 
 
 def _from_seconds(seconds: Any) -> int | None:
+    if type(seconds) in (int, float) and abs(seconds) < _MOST_SECONDS:
+        return round(seconds * 10**6)
     if (
         isinstance(seconds, bool | np.timedelta64)
         or not isinstance(seconds, Real)
-        or not abs(float(seconds)) < 2**62 / 1e6
+        or not abs(float(seconds)) < _MOST_SECONDS
     ):
         return None
     return int(seconds) * 10**6 if isinstance(seconds, Integral) else round(float(seconds) * 1e6)

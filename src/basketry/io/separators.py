@@ -71,23 +71,24 @@ def find_separator(file: File, options: ReadOptions) -> Separator:
         return Separator(options.sep or hint[1].decode())
     if options.sep is not None:
         return Separator(options.sep)
-    text = _QUOTED_CELL.sub(_QUOTED, sample.decode(errors="replace").replace(_QUOTED, ""))
+    text = sample.decode(errors="replace").replace(_QUOTED, "")
+    if '"' in text:
+        text = _QUOTED_CELL.sub(_QUOTED, text)
     marks = [mark for mark in SEPARATORS if mark != options.item_sep]
     if (options.input_format or file.suffix[1:]) == "tsv" and ("\t" in text or not any(map(text.__contains__, marks))):
         return Separator("\t")
     if "\t" in text and sum(map(text.__contains__, marks)) > 1:
         text = _PADDING.sub("", text)
-    lines = [line for line in re.split(r"[\r\n]+", text) if line.strip()]
     present = [mark for mark in marks if mark in text]
-    mark = _choose(lines, present, file.name) if len(present) > 1 else next(iter(present), ",")
-    cells = frozenset(map(str.strip, re.split(rf"[{mark}\r\n]", text))) - {""}
+    mark = _choose(text, present, file.name) if len(present) > 1 else next(iter(present), ",")
+    cells = frozenset(map(str.strip, set(text.replace(mark, "\n").splitlines()))) - {""}
     proven = bool(_BARE[mark].search(text))
     return Separator(mark, tuple(one for one in marks if one != mark and (proven or one not in present)), cells, proven)
 
 
-def _choose(lines: list[str], marks: list[str], name: str) -> str:
+def _choose(text: str, marks: list[str], name: str) -> str:
     """Quotes settle it, or a header over rows of its width. Otherwise all the signs must point one way."""
-    text = "\n".join(lines)
+    lines = [line for line in re.split(r"[\r\n]+", text) if line.strip()]
     beside_quotes = {before or after for before, after in _BESIDE_QUOTES.findall(text)}.intersection(marks)
     if len(beside_quotes) == 1:
         return beside_quotes.pop()
