@@ -39,9 +39,6 @@ class Window(TreeHolder):
     is more than `max_ahead` past the clock is refused.
     """
 
-    # Pickles of format 1 have neither.
-    _max_ahead, _zones = DEFAULT_MAX_AHEAD // MICROSECOND, Zones()
-
     def __init__(
         self,
         size: int | None = None,
@@ -50,7 +47,7 @@ class Window(TreeHolder):
         max_ahead: timedelta | float = DEFAULT_MAX_AHEAD,
     ) -> None:
         super().__init__()
-        self._max_ahead = span_of(max_ahead, "max_ahead")
+        self._max_ahead, self._zones = span_of(max_ahead, "max_ahead"), Zones()
         if (size is None) == (duration is None):
             raise InputError("Give a window exactly one of size (a number of baskets) and duration (a span of time).")
         self._is_timed = size is None
@@ -78,10 +75,6 @@ class Window(TreeHolder):
     @duration.setter
     def duration(self, duration: timedelta | float) -> None:
         self._set_limit(span_of(duration, "duration"), is_timed=True)
-
-    @property
-    def max_ahead(self) -> timedelta:
-        return self._max_ahead * MICROSECOND
 
     def add(self, basket: Any, time: Any = None) -> None:
         """Add a basket and remove those it pushes out. `time` is a datetime or seconds since 1970, by default now."""
@@ -216,6 +209,8 @@ class Window(TreeHolder):
             return super().__getstate__() | limits | {"_zones": tuple(self._zones)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        # Format 1 has neither.
+        state.setdefault("_max_ahead", DEFAULT_MAX_AHEAD // MICROSECOND)
         super().__setstate__(state | {"_zones": Zones(*state.get("_zones", ()))})
 
 

@@ -73,7 +73,8 @@ def watch(
     from basketry.live.monitor import Monitor
     from basketry.resources import Budget
 
-    holder, budget = Window(**limit, max_ahead=max_ahead or DEFAULT_MAX_AHEAD), Budget(memory_limit, whole_process=True)
+    max_ahead = max_ahead or DEFAULT_MAX_AHEAD
+    holder, budget = Window(**limit, max_ahead=max_ahead), Budget(memory_limit, whole_process=True)
     options: dict[str, Any] = {"min_support": min_support, "min_count": min_count, "kind": kind, "threads": threads}
     watched = holder.watch(
         **options, **selected, max_results=max_results, memory_limit=budget if memory_limit else None
@@ -81,7 +82,7 @@ def watch(
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     monitor = Monitor(holder, watched, sys.stdout, every, warm_up, budget)
-    check_time = partial(refuse_ahead, max_ahead=span_of(holder.max_ahead, "max_ahead")) if holder.duration else None
+    check_time = partial(refuse_ahead, max_ahead=span_of(max_ahead, "max_ahead")) if holder.duration else None
     arrivals = follow(data.source(), _report_bad_line if skip_bad_lines else None, check_time)
     monitor.run(arrivals, by_clock=holder.duration is not None and data.time is None and _is_a_stream(data.sources))
     if holder.n_dropped:
