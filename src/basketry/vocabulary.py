@@ -13,6 +13,9 @@ from basketry.rows import Int32s
 
 Label = Hashable
 
+UNKNOWN = -1
+# What the table of labels takes when it next doubles.
+GROWTH_BYTES_PER_LABEL = 64
 # Python refuses to print much longer integers.
 _LONGEST_INTEGER = 10**4000
 
@@ -79,10 +82,14 @@ class Vocabulary:
             return self.find(label.strip())
         return self._by_spelling().get(label)
 
+    def find_each(self, labels: Iterable[Label]) -> set[int]:
+        """The ids of a set of labels, with UNKNOWN for those that name no item."""
+        return {UNKNOWN if (item := self.find(label)) is None else item for label in labels}
+
     def find_all(self, labels: Iterable[Label]) -> set[int] | None:
         """The ids of a set of labels, or None if one is unknown."""
-        items = {-1 if (item := self.find(label)) is None else item for label in labels}
-        return None if -1 in items else items
+        items = self.find_each(labels)
+        return None if UNKNOWN in items else items
 
     def translate(self, labels: Sequence[Label]) -> Sequence[Label]:
         """The distinct labels of some other baskets, each as it is known here, or as it is if it is new.
@@ -103,9 +110,9 @@ class Vocabulary:
         return labels
 
     def ids_of(self, labels: Sequence[Label]) -> Int32s:
-        """The id for each of the distinct labels of some other baskets, or -1."""
+        """The id for each of the distinct labels of some other baskets, or UNKNOWN."""
         ids = self.ids
-        return np.fromiter((ids.get(label, -1) for label in self.translate(labels)), np.int32, len(labels))
+        return np.fromiter((ids.get(label, UNKNOWN) for label in self.translate(labels)), np.int32, len(labels))
 
     def bins(self) -> Bins:
         """The bins that these labels name. It surveys only those that came since the last call."""

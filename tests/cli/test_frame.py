@@ -1,5 +1,6 @@
 """What only a process of its own can show."""
 
+import io
 import json
 import os
 import re
@@ -41,6 +42,19 @@ def test_help_loads_no_heavy_library():
 def test_standard_input_to_standard_output():
     arguments = ["mine", "-", "--min-count", "2", "--format", "fimi", "--input-format", "fimi"]
     assert subprocess.run([*COMMAND, *arguments], input="17 3\n3\n", check=True, **PIPES).stdout == "3 (2)\n"
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("closed", "output", "status", "results"),
+    [(0, "-", 1, ""), (1, "-", 1, ""), (1, "out.txt", 0, ""), (2, "-", 0, "3 (2)\n")],
+)
+def test_a_closed_standard_stream_matters_only_if_it_is_needed(tmp_path, closed, output, status, results):
+    line = [*COMMAND, "mine", "-", "--min-count=2", "--format=fimi", "--input-format=fimi", "-o", output]
+    done = subprocess.run(line, input="17 3\n3\n", cwd=tmp_path, preexec_fn=lambda: os.close(closed), **PIPES)
+    assert (done.returncode, done.stdout) == (status, results)
+    assert all(said.startswith("basketry: ") for said in done.stderr.splitlines())
+    assert ("basketry: error" in done.stderr) == bool(status)
 
 
 @posix_only
@@ -154,6 +168,24 @@ def test_ctrl_c_is_quiet_where_an_exception_would_be_lost_or_crash(tmp_path, end
     )
     assert (done.returncode, complaints(done.stderr)) == (130, [])
     assert [path.name for path in tmp_path.iterdir()] == ["long.dat"]
+
+
+@pytest.mark.parametrize(
+    "arguments", ["--version", "store", "mine --min-count=x", "mine SOURCE --min-count=1", "inspect SOURCE"]
+)
+def test_ctrl_c_cannot_cut_a_line_since_each_is_written_whole(tmp_path, monkeypatch, arguments):
+    class Recorder(io.TextIOWrapper):
+        def write(self, text):
+            written.append(text)
+            return super().write(text)
+
+    written = []
+    (tmp_path / "baskets.dat").write_text("1 2\n2 3\n")
+    for name in ("stdout", "stderr"):
+        monkeypatch.setattr(sys, name, Recorder(io.BytesIO(), encoding="utf-8"))
+    run([word.replace("SOURCE", str(tmp_path / "baskets.dat")) for word in arguments.split()])
+    assert written
+    assert [text for text in written if text and not text.endswith("\n")] == []
 
 
 def new_labels(number):

@@ -202,6 +202,18 @@ def test_bad_options(options):
         bk.CatsTree().watch(**options)
 
 
+@pytest.mark.parametrize("baskets", [[], [[1, 2]], [["1", "2"]]], ids=str)
+@pytest.mark.parametrize(("include", "exclude"), [(1, "1"), ("1", 1), ([2, "1"], [3, 1.0])], ids=str)
+def test_one_item_in_two_spellings_cannot_be_included_and_excluded(baskets, include, exclude):
+    with pytest.raises(bk.InputError, match="both include and exclude"):
+        bk.CatsTree(baskets).watch(min_count=1, include=include, exclude=exclude)
+
+
+def test_two_items_that_are_written_alike_can_be_included_and_excluded():
+    watch = bk.CatsTree([[1, "1"], ["1"]]).watch(min_count=1, include=1, exclude="1")
+    assert watch.itemsets().to_dict() == {frozenset([1]): 1}
+
+
 def test_a_watched_tree_pickles_but_its_watch_does_not():
     tree = bk.CatsTree([["a"]])
     watch = tree.watch(min_count=1)

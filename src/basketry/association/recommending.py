@@ -127,7 +127,7 @@ class Recommender:
         owners = np.repeat(np.arange(len(lengths)), lengths)
         used, positions = np.unique(self._rule_of_rank[ranks], return_inverse=True)
         behind = self._rules.take(used)
-        rules = item_frame(behind.item_columns(), self._vocabulary).hstack(number_frame(behind))
+        rules = item_frame(behind.item_columns(), self._vocabulary, self._label_type).hstack(number_frame(behind))
         items, places = np.unique(self._offers.items[ranks], return_inverse=True)
         labels = [self._labels[item] for item in items.tolist()]
         kind = self._label_type

@@ -16,7 +16,15 @@ def run(arguments: Sequence[str]) -> int:
     return status_of(arguments)
 
 
+def _replace_closed_streams() -> None:
+    """A scheduler may close them. Remarks then go nowhere, while reading baskets or printing results is an error."""
+    for name, access, mode in (("stdin", os.O_WRONLY, "r"), ("stdout", os.O_RDONLY, "w"), ("stderr", os.O_WRONLY, "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode, encoding="utf-8", errors="replace"))
+
+
 def main() -> NoReturn:
+    _replace_closed_streams()
     with Signals() as signals:
         # Loading and compiling make many objects and little garbage, and nothing here needs NumPy's pool of threads.
         gc.set_threshold(100_000)

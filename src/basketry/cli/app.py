@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from basketry import __version__
-from basketry.cli.messages import in_command_line_words, remark
+from basketry.cli.messages import in_command_line_words, remark, show, write_line
 from basketry.cli.signals import KILLED_BY_SIGNAL
 from basketry.errors import BasketryError
 
@@ -30,7 +30,7 @@ _BROKEN_PIPE = KILLED_BY_SIGNAL + 13
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"basketry {__version__}")
+        show(f"basketry {__version__}")
         raise typer.Exit
 
 
@@ -70,7 +70,7 @@ def status_of(arguments: Sequence[str]) -> int:
     except typer.TyperException as mistake:
         message = mistake.format_message()
         # A command that needs a subcommand answers with its whole help.
-        print(message, file=sys.stderr) if message.startswith("Usage:") else remark(f"error: {message}")
+        write_line(message, sys.stderr) if message.startswith("Usage:") else remark(f"error: {message}")
         return mistake.exit_code
     except BasketryError as error:
         return _fail(in_command_line_words(str(error)))

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from typing import TextIO
 
 from basketry.output.terminal import printable
 
@@ -45,15 +46,21 @@ def in_command_line_words(message: str) -> str:
     return spelled.replace("--header True", "--header").replace("--header False", "--no-header")
 
 
+def write_line(text: str, stream: TextIO) -> None:
+    """In one write, since Ctrl-C can come between those of `print`."""
+    stream.write(f"{text}\n")
+    stream.flush()
+
+
 def remark(message: str) -> None:
     """Say something on standard error. The text may hold users' labels."""
-    print("basketry:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+    write_line("basketry: " + "\n".join(map(printable, message.split("\n"))), sys.stderr)
 
 
 def show(text: str) -> None:
     """Print for a person on standard output, whose encoding may lack some of the characters."""
     encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    write_line(text.encode(encoding, "backslashreplace").decode(encoding), sys.stdout)
 
 
 def explain(message: str) -> None:

@@ -14,7 +14,7 @@ from basketry.io.times import Clock
 from basketry.progress import Progress
 from basketry.resources import MIB, Budget
 from basketry.rows import Int32s, Int64s, Rows
-from basketry.vocabulary import Vocabulary
+from basketry.vocabulary import GROWTH_BYTES_PER_LABEL, Vocabulary
 
 _SMALLEST_BLOCK = MIB // 4
 _LARGEST_BLOCK = MIB
@@ -24,8 +24,7 @@ _ROW_FOOTPRINT = 200
 _MOST_ROWS = 1 << 20
 _LABELS_BETWEEN_CHECKS = 1 << 10
 _BYTES_PER_LABEL = 40
-# For the next block, and for a table of labels that doubles, or the arrays by item that mining needs.
-_SPARE_BYTES, _SPARE_BYTES_PER_LABEL = 8 * MIB, 64
+_NEXT_BLOCK_BYTES = 8 * MIB
 
 
 class Batch(NamedTuple):
@@ -68,8 +67,9 @@ class Reading:
         """Labels stay in memory whatever the limit, so a source with too many is refused while there is still room."""
         n_labels = len(self.vocabulary) + n_more
         self._next_check = n_labels + _LABELS_BETWEEN_CHECKS
-        size = min(_SPARE_BYTES, self.budget.limit // 16) + self.chunk_bytes
-        size += n_labels * _SPARE_BYTES_PER_LABEL + n_more * _BYTES_PER_LABEL
+        size = min(_NEXT_BLOCK_BYTES, self.budget.limit // 16) + self.chunk_bytes
+        # The room for the labels to grow later serves the arrays by item that mining needs.
+        size += n_labels * GROWTH_BYTES_PER_LABEL + n_more * _BYTES_PER_LABEL
         advice = "Is a column of ids or times being read as items?"
         self.budget.require(size, f"for the labels of over {len(self.vocabulary):,} different items", advice)
 

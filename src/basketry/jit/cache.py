@@ -58,7 +58,8 @@ def _fingerprint(module: str) -> str:
 
 @cache
 def _announce_compiling() -> None:
-    print("basketry: compiling for this machine. This happens once for each feature.", file=sys.stderr, flush=True)
+    if sys.stderr is not None:
+        sys.stderr.write("basketry: compiling for this machine. This happens once for each feature.\n")
 
 
 class KernelCache(NullCache):

@@ -17,12 +17,12 @@ from basketry.live.watch import Watch
 from basketry.output.labels import as_json, python_lists
 from basketry.output.ordering import in_label_order
 from basketry.resources import MIB, Budget
-from basketry.vocabulary import Vocabulary
+from basketry.vocabulary import GROWTH_BYTES_PER_LABEL, Vocabulary
 
 _FEW_BASKETS = 32
 _TICK_SECONDS = 0.2
 _BASKETS_BETWEEN_MEMORY_CHECKS = 4096
-_BYTES_PER_LABEL, _BLOCK_BYTES = 64, 24 * MIB
+_BLOCK_BYTES = 24 * MIB
 
 
 class Monitor:
@@ -81,7 +81,7 @@ class Monitor:
 
     def _require_room(self) -> None:
         """The tree and the labels grow in steps, and the next step must fit too."""
-        step = self._window.nbytes + _BYTES_PER_LABEL * len(self._window.vocabulary)
+        step = self._window.nbytes + GROWTH_BYTES_PER_LABEL * len(self._window.vocabulary)
         self._budget.require(
             step + min(_BLOCK_BYTES, self._budget.limit // 8), "to hold the window", "Make it smaller."
         )

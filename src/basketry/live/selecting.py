@@ -6,9 +6,17 @@ import numpy as np
 
 from basketry.options import MAX_COUNT, Selection
 from basketry.rows import Int32s, Rows, offsets_of
-from basketry.vocabulary import Vocabulary
+from basketry.vocabulary import UNKNOWN, Vocabulary
 
-_UNKNOWN = -1
+
+def refuse_overlap(selection: Selection, vocabulary: Vocabulary) -> None:
+    """An item cannot be both included and excluded, however it is spelled and even if it has not come yet."""
+    labels = selection.include + selection.exclude
+    named = Vocabulary(vocabulary.labels[item] for item in vocabulary.find_each(labels) - {UNKNOWN})
+    for label in labels:
+        if named.find(label) is None:
+            named.add(label)
+    named.require_apart(selection.include, selection.exclude)
 
 
 class Selected(NamedTuple):
@@ -19,12 +27,8 @@ class Selected(NamedTuple):
 
     @classmethod
     def of(cls, selection: Selection, vocabulary: Vocabulary) -> Selected:
-        included, excluded = (
-            np.array(
-                list({_UNKNOWN if (item := vocabulary.find(label)) is None else item for label in labels}), np.int32
-            )
-            for labels in (selection.include, selection.exclude)
-        )
+        included = np.fromiter(vocabulary.find_each(selection.include), np.int32)
+        excluded = np.fromiter(vocabulary.find_each(selection.exclude), np.int32)
         min_len, max_len = min(selection.min_len, MAX_COUNT), min(selection.max_len or MAX_COUNT, MAX_COUNT)
         return cls(min_len, max_len, included, excluded)
 
@@ -40,7 +44,7 @@ class Selected(NamedTuple):
 
     def mining_options(self, vocabulary: Vocabulary) -> dict[str, Any]:
         """For baskets that were narrowed."""
-        include = [vocabulary.labels[item] for item in self.included.tolist() if item != _UNKNOWN]
+        include = [vocabulary.labels[item] for item in self.included.tolist() if item != UNKNOWN]
         return {
             "min_len": self.min_len,
             "max_len": None if self.max_len == MAX_COUNT else self.max_len,

@@ -10,7 +10,7 @@ from basketry.errors import InputError, TooManyResultsError
 from basketry.forks import Locked
 from basketry.itemsets import Itemsets
 from basketry.live.mined import margin_of, mine_exactly, mine_with_margin
-from basketry.live.selecting import Selected
+from basketry.live.selecting import Selected, refuse_overlap
 from basketry.live.tracker import Tracker
 from basketry.options import MAX_COUNT, Kind, Selection, Threshold, whole_number
 from basketry.resources import Budget
@@ -80,6 +80,8 @@ class Watch(Locked):
         self._in_step = False
         self._is_asked_for_changes = False
         self._catch_up().prepare()
+        with holder.lock:
+            refuse_overlap(self._selection, self._now.vocabulary)
 
     def __reduce__(self) -> NoReturn:
         raise InputError("A watch cannot be pickled or copied. Pickle its tree, and call watch on that.")

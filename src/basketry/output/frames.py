@@ -53,10 +53,10 @@ def label_series(labels: Sequence[Label], kind: type) -> pl.Series:
         raise InputError(f"An item is not valid Unicode, which a frame or a Parquet file needs: {error}.") from None
 
 
-def item_frame(columns: dict[str, Rows], vocabulary: Vocabulary) -> pl.DataFrame:
-    """Sets of items as columns of lists. Labels of mixed or unusual types make columns of Python objects."""
+def item_frame(columns: dict[str, Rows], vocabulary: Vocabulary, kind: type | None) -> pl.DataFrame:
+    """Sets of items as columns of lists. Where the labels have no common type, `kind`, they stay Python objects."""
     ordered, labels = in_label_order(columns, vocabulary)
-    if (kind := common_type(vocabulary.labels)) is None:
+    if kind is None:
         lists = {name: pl.Series(python_lists(rows, labels), dtype=pl.Object) for name, rows in ordered.items()}
         return pl.DataFrame(lists)
     values = label_series(labels, kind)
@@ -76,8 +76,9 @@ def _require_room(table: ResultTable, frame: str, *, of_objects: bool) -> None:
 
 def to_polars(table: ResultTable) -> pl.DataFrame:
     require_polars()
-    _require_room(table, "a Polars frame", of_objects=common_type(table.vocabulary.labels) is None)
-    return item_frame(table.item_columns(), table.vocabulary).hstack(number_frame(table))
+    kind = common_type(table.vocabulary.labels)
+    _require_room(table, "a Polars frame", of_objects=kind is None)
+    return item_frame(table.item_columns(), table.vocabulary, kind).hstack(number_frame(table))
 
 
 def to_pandas(table: ResultTable) -> Any:
