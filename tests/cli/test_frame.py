@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 
+import polars as pl
 import pytest
 
 from basketry.cli import run
@@ -188,6 +189,13 @@ def test_ctrl_c_cannot_cut_a_line_since_each_is_written_whole(tmp_path, monkeypa
     assert [text for text in written if text and not text.endswith("\n")] == []
 
 
+def assert_refused_within(line, mebibytes):
+    program = "import sys, basketry.cli as c; assert c.run(sys.argv[1:]); print(open('/proc/self/status').read())"
+    done = subprocess.run([sys.executable, "-c", program, *line, f"--memory-limit={mebibytes}MiB"], check=True, **PIPES)
+    assert "A higher --memory-limit" in done.stderr
+    assert int(re.search(r"VmHWM:\s*(\d+)", done.stdout)[1]) <= mebibytes * 1024
+
+
 def new_labels(number):
     return [f"product {number} size {size}" for size in range(4)]
 
@@ -211,7 +219,15 @@ def test_too_many_labels_are_refused_within_the_limit(tmp_path, name, command):
     (tmp_path / name).write_text("\n".join(map(LINES_OF_NEW_LABELS[name], range(2000))))
     assert run(line) == 0
     (tmp_path / name).write_text("\n".join(map(LINES_OF_NEW_LABELS[name], range(200_000))))
-    program = "import sys, basketry.cli as c; assert c.run(sys.argv[1:]); print(open('/proc/self/status').read())"
-    done = subprocess.run([sys.executable, "-c", program, *line, "--memory-limit=200MiB"], check=True, **PIPES)
-    assert "A higher --memory-limit" in done.stderr
-    assert int(re.search(r"VmHWM:\s*(\d+)", done.stdout)[1]) <= 200 * 1024
+    assert_refused_within(line, 200)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory as Linux reports it")
+@pytest.mark.parametrize("mebibytes", [220, 260])
+def test_parquet_is_refused_within_a_limit_that_has_little_room_beside_polars(tmp_path, mebibytes):
+    line = ["mine", str(tmp_path / "long.parquet"), "--min-count=99"]
+    rows = pl.select(order=pl.int_range(1_000_000) // 4, item=pl.format("a product named {}", pl.int_range(1_000_000)))
+    rows.head(2000).write_parquet(line[1])
+    assert run(line) == 0
+    rows.write_parquet(line[1])
+    assert_refused_within(line, mebibytes)

@@ -29,7 +29,8 @@ _ARFF = re.compile(rb"(\s*+%.*+)*+\s*+@relation\s", re.IGNORECASE)
 _JSON = re.compile(rb'\s*+(\[\s*+["\d\[\]{-]|\{\s*+["}])')
 _INTEGERS = re.compile(rb"[-\d\s]*+")
 _GLANCE = 1024
-_POLARS_BYTES = 100 * MIB
+# Polars itself, and the smallest chunk.
+_POLARS_BYTES = 120 * MIB
 
 
 def format_of(file: File, options: ReadOptions) -> str:

@@ -30,7 +30,7 @@ from basketry.io.tables import (
     is_list,
 )
 from basketry.io.texts import NULL, Texts
-from basketry.resources import parallel_map
+from basketry.resources import MIB, parallel_map
 from basketry.rows import Int64s, offsets_of
 
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
@@ -40,6 +40,8 @@ _WIDE_INTEGERS = (pl.Int128, pl.UInt128)
 _LIST_WIDTH = 16
 _FEWEST_ROWS = 1 << 14
 _BYTES_PER_CELL = 100
+# The kernels and the parts of Polars that only the first chunk loads.
+_CODE_BYTES = 64 * MIB
 
 Slices = Callable[[list[str], int], Iterable[pl.DataFrame]]
 
@@ -176,7 +178,7 @@ class PolarsTable(Table):
 
     def chunks(self, plan: Plan, reading: Reading) -> Iterator[Chunk]:
         width = sum(_LIST_WIDTH if self._types[column] in _LIST_TYPES else 1 for column in plan.columns)
-        size, start = max(reading.rows_per_chunk(width), _FEWEST_ROWS), 0
+        size, start = max(reading.rows_per_chunk(width, _CODE_BYTES), _FEWEST_ROWS), 0
         reading.chunk_bytes = min(size, self.n_rows or size) * width * _BYTES_PER_CELL
         with reporting(self.name):
             for frame in self._slices([self.names[column] for column in plan.columns or [0]], size):

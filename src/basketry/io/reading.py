@@ -88,9 +88,10 @@ class Reading:
         affordable = self.budget.limit // (8 * _BLOCK_FOOTPRINT * (self.threads + 2))
         return max(_SMALLEST_BLOCK, min(wanted, affordable))
 
-    def rows_per_chunk(self, n_columns: int) -> int:
-        """How many rows of a table to work on at a time."""
-        return max(1024, min(_MOST_ROWS, self.budget.available() // (4 * _ROW_FOOTPRINT)) * 2 // max(n_columns, 2))
+    def rows_per_chunk(self, n_columns: int, spare: int = 0) -> int:
+        """How many rows of a table to work on at a time, with `spare` bytes set aside."""
+        affordable = (self.budget.available() - spare) // (4 * _ROW_FOOTPRINT)
+        return max(1024, min(_MOST_ROWS, affordable) * 2 // max(n_columns, 2))
 
     def describe(self, description: str) -> None:
         """Note how the source was understood, for the line that says what was read."""
