@@ -1,6 +1,6 @@
 """The result of mining rules."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -130,14 +130,15 @@ class Rules(ResultTable):
         return measured([measure_name(name)], self._counts)[0]
 
     def lower_is_better(self, name: str) -> bool:
-        return self._is_measure(name) and MEASURES[measure_name(name)].demerit is not None
+        return self._demerit(name) is not None
 
     def merits(self, name: str) -> Numbers:
-        demerit = MEASURES[measure_name(name)].demerit if self._is_measure(name) else None
+        demerit = self._demerit(name)
         return super().merits(name) if demerit is None else -demerit(self._counts)
 
-    def _is_measure(self, name: str) -> bool:
-        return name not in ("count", "len", *self.item_columns()) and not str(name).endswith("_len")
+    def _demerit(self, name: str) -> Callable[[Counts], Numbers] | None:
+        is_measure = name not in ("count", "len", *self.item_columns()) and not str(name).endswith("_len")
+        return MEASURES[measure_name(name)].demerit if is_measure else None
 
     @property
     def _counts(self) -> Counts:
