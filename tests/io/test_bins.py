@@ -110,3 +110,9 @@ def test_bins_on_the_command_line(saved, capsys, bins, expected):
     options = [f"--bins={one}" for one in bins]
     assert not run(["mine", str(saved("a,b\n1,5\n")), "--layout=table", "--min-count=1", "--min-len=2", *options])
     assert set(json.loads(capsys.readouterr().out)["items"]) == expected
+
+
+def test_a_column_that_has_its_own_bins_is_not_taken_for_row_numbers():
+    table = pl.DataFrame({"age": range(100), "kind": ["young"] * 50 + ["old"] * 50})
+    counts = bk.CatsTree(table, layout="table", bins={"age": [50]}).item_counts()
+    assert counts == {"age=[-inf, 50)": 50, "age=[50, inf)": 50, "kind=young": 50, "kind=old": 50}

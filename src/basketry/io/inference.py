@@ -23,6 +23,7 @@ def plan_for(table: Table, options: ReadOptions) -> Plan:
     taken = {*key, *items, *weight, *time, *ignored}
     free = [column for column in range(len(table.names)) if column not in taken]
     known = [column for column in free + items if str(table.names[column]) in options.known_values]
+    cuts = {finder.find(name, "bins"): cuts for name, cuts in (options.bins or {}).items() if name is not None}
     is_like_earlier = 2 * len(known) >= len(free + items) > 0 and not (key and items)
     layout, grouped = options.layout or table.layout or ("table" if is_like_earlier else None), bool(key)
     if layout is None:
@@ -30,8 +31,9 @@ def plan_for(table: Table, options: ReadOptions) -> Plan:
     if layout == "long":
         key, items = _long_columns(table, key, items, free)
     elif not items:
+        surely_items = {*known, *(cuts if layout == "table" else ())}
         # A pandas index that was saved with the data is never an item, even when another column is the key.
-        ids = [column for column in free if column not in known and _is_id(table, column, layout)]
+        ids = [column for column in free if column not in surely_items and _is_id(table, column, layout)]
         key, items = key or _best_id(table, ids), [column for column in free if column not in ids]
         lists = [column for column in items if layout == "baskets" and table.kind(column) == "list"]
         items = lists or items
@@ -40,7 +42,6 @@ def plan_for(table: Table, options: ReadOptions) -> Plan:
     open_ended = layout == "baskets" and table.ragged and not options.columns("item")
     if layout in ("onehot", "table"):
         _check_names(table, items)
-    cuts = {finder.find(name, "bins"): cuts for name, cuts in (options.bins or {}).items() if name is not None}
     return Plan(layout, items, key, weight, time, grouped or layout == "long", open_ended, cuts)
 
 
